@@ -1,0 +1,1 @@
+"""Radio receivers that learn from examples."""

@@ -1,0 +1,1 @@
+"""Signal-processing pieces that know nothing of files or models."""
