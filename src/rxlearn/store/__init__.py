@@ -1,0 +1,6 @@
+"""The model folder: a card, arrays and, for networks, an ONNX graph. Reading one runs no code."""
+
+from rxlearn.store.card import ModelCard
+from rxlearn.store.folder import check_destination, read_arrays, read_card, read_onnx, write_model
+
+__all__ = ["ModelCard", "check_destination", "read_arrays", "read_card", "read_onnx", "write_model"]
