@@ -1,0 +1,1 @@
+"""The one training loop (`loop`), and saving what it trained (`export`). These need `rxlearn[train]`."""

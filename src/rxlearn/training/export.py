@@ -1,0 +1,156 @@
+"""From a torch network to a model folder, and its weights back again."""
+
+import copy
+import io
+import logging
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from rxlearn.errors import RxlearnError
+from rxlearn.runtime.session import Session
+from rxlearn.store import ModelCard, read_arrays, write_model
+from rxlearn.training.hardware import is_primary
+
+OPSET = 18  # Fixed, so that a newer torch does not write what an older onnxruntime cannot read.
+TOLERANCE = 1e-3  # Of the largest output. Float32 rounding is far below it, and a wrong graph far above.
+
+
+def export_onnx(
+    network: nn.Module, example: dict[str, Tensor], dynamic: dict[str, dict[int, str]], outputs: list[str]
+) -> bytes:
+    """One self-contained ONNX graph of `network` in evaluation mode, checked against torch.
+
+    Args:
+        network: Returns a tensor or a tuple of them. It is not changed.
+        example: Typical keyword inputs of `forward`, at least 2 long on each dynamic axis.
+        dynamic: The axes that may have any length, as in `{"iq": {0: "batch", 2: "time"}}`.
+        outputs: A name for each tensor returned.
+    """
+    source = type(network).__name__
+    for name, axes in dynamic.items():
+        for axis in axes:
+            # torch takes a length of 0 or 1 to be a constant.
+            if name not in example or not 0 <= axis < example[name].ndim or example[name].shape[axis] < 2:
+                raise RxlearnError(f"{source}: the example needs '{name}' at least 2 long on axis {axis}")
+    network = copy.deepcopy(network).cpu().eval()
+    example = {name: tensor.detach().cpu().clone() for name, tensor in example.items()}
+    graph = _convert(network, example, dynamic, outputs, source)
+    session = Session(graph, f"the ONNX export of {source}")
+    # A second size shows up any length that was frozen into the graph.
+    for inputs in (example, _doubled(example, dynamic)):
+        _compare(network, session, inputs, outputs, source)
+    return graph
+
+
+def save_network(
+    folder: str | Path,
+    network: nn.Module,
+    card: ModelCard,
+    example: dict[str, Tensor],
+    dynamic: dict[str, dict[int, str]],
+    outputs: list[str],
+) -> None:
+    """Write a model folder; see `export_onnx`. Of the processes that ran `fit`, only the first writes."""
+    if is_primary():
+        arrays = {name: tensor.numpy(force=True) for name, tensor in network.state_dict().items()}
+        write_model(folder, card, arrays, export_onnx(network, example, dynamic, outputs))
+
+
+def load_weights(folder: str | Path, network: nn.Module) -> None:
+    """Give `network` the weights in a model folder. If they do not all fit, it is left as it was."""
+    arrays = read_arrays(folder)
+    saved = {name: array.shape for name, array in arrays.items()}
+    wanted = {name: tuple(tensor.shape) for name, tensor in network.state_dict().items()}
+    for name in wanted | saved:
+        if saved.get(name) != wanted.get(name):
+            raise RxlearnError(
+                f"{folder}: the weights are for another architecture ({name!r} is "
+                f"{saved.get(name, 'absent')} there and {wanted.get(name, 'absent')} in this network)"
+            )
+    network.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
+
+
+def _convert(
+    network: nn.Module,
+    example: dict[str, Tensor],
+    dynamic: dict[str, dict[int, str]],
+    outputs: list[str],
+    source: str,
+) -> bytes:
+    try:
+        with _quiet():
+            program = torch.onnx.export(
+                network,
+                kwargs=example,
+                output_names=outputs,
+                dynamic_shapes={name: dynamic.get(name, {}) for name in example},
+                opset_version=OPSET,
+                dynamo=True,
+                verbose=False,
+            )
+            assert program is not None
+            model = program.model_proto
+    except Exception as error:  # The exporter runs the caller's code, which can raise anything.
+        cause = str(error.__cause__ or error).strip().partition("\n")[0]
+        raise RxlearnError(f"{source}: cannot be exported to ONNX ({cause[:300]})") from error
+    _strip_notes(model)
+    return bytes(model.SerializeToString())
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """The exporter talks through logs, warnings and plain prints."""
+    level = logging.root.manager.disable
+    logging.disable(logging.CRITICAL)
+    sink = io.StringIO()
+    try:
+        with warnings.catch_warnings(action="ignore"), redirect_stdout(sink), redirect_stderr(sink):
+            yield
+    finally:
+        logging.disable(level)
+
+
+def _strip_notes(message: Any) -> None:
+    """Clear, at every depth of a protobuf, the fields where torch leaves stack traces with local paths."""
+    for field, value in message.ListFields():
+        if field.name in ("doc_string", "metadata_props"):
+            message.ClearField(field.name)
+        elif field.message_type is not None:
+            for child in [value] if hasattr(value, "ListFields") else value:
+                _strip_notes(child)
+
+
+def _doubled(example: dict[str, Tensor], dynamic: dict[str, dict[int, str]]) -> dict[str, Tensor]:
+    """The example repeated along each dynamic axis, which keeps its masks, lengths and strides valid."""
+    return {
+        name: tensor.repeat([2 if axis in dynamic.get(name, {}) else 1 for axis in range(tensor.ndim)])
+        for name, tensor in example.items()
+    }
+
+
+def _compare(
+    network: nn.Module, session: Session, inputs: dict[str, Tensor], outputs: list[str], source: str
+) -> None:
+    results = session.run({name: tensor.numpy() for name, tensor in inputs.items()})
+    if len(results) != len(outputs):
+        raise RxlearnError(f"{source}: returns {len(results)} outputs, but {len(outputs)} are named")
+    with torch.no_grad():
+        returned = network(**inputs)
+    tensors = [returned] if isinstance(returned, Tensor) else returned
+    for name, result, tensor in zip(outputs, results, tensors, strict=True):
+        expected = tensor.double().numpy(force=True)
+        if not np.isfinite(expected).all():
+            raise RxlearnError(f"{source}: output '{name}' is not finite on the example")
+        allowed = TOLERANCE * np.abs(expected).max(initial=0) + 1e-6
+        if result.shape != expected.shape or not np.allclose(result, expected, rtol=0, atol=allowed):
+            raise RxlearnError(
+                f"{source}: output '{name}' of the ONNX export differs from torch's; "
+                "forward must not draw random numbers or turn a length into a Python number"
+            )
