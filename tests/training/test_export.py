@@ -15,7 +15,10 @@ class Pooled(nn.Module):
     def __init__(self, width=4):
         super().__init__()
         self.body = nn.Sequential(
-            nn.Conv1d(2, width, 5, stride=2, padding=2), nn.BatchNorm1d(width), nn.Dropout(0.5)
+            nn.Conv1d(2, width, 5, stride=2, padding=2),
+            nn.BatchNorm1d(width),
+            nn.MaxPool1d(3, 2, 1),
+            nn.Dropout(0.5),
         )
         self.head = nn.Linear(2 * width + 1, 3)
 

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
 from rxlearn.errors import RxlearnError
 from rxlearn.runtime.session import Session
@@ -85,7 +86,7 @@ def _convert(
     source: str,
 ) -> bytes:
     try:
-        with _quiet():
+        with _quiet(), _AnyLengthMaxPool():
             program = torch.onnx.export(
                 network,
                 kwargs=example,
@@ -98,10 +99,35 @@ def _convert(
             assert program is not None
             model = program.model_proto
     except Exception as error:  # The exporter runs the caller's code, which can raise anything.
-        cause = str(error.__cause__ or error).strip().partition("\n")[0]
+        cause = " ".join(str(error.__cause__ or error).split())
         raise RxlearnError(f"{source}: cannot be exported to ONNX ({cause[:300]})") from error
     _strip_notes(model)
     return bytes(model.SerializeToString())
+
+
+class _AnyLengthMaxPool(TorchFunctionMode):
+    """Trace 1-D max pooling as 2-D, because torch's 1-D kernel freezes the length of its input."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        pooling = func in (nn.functional.max_pool1d, torch.max_pool1d)
+        return (_max_pool_as_2d if pooling else func)(*args, **(kwargs or {}))
+
+
+def _max_pool_as_2d(
+    input: Tensor,
+    kernel_size: Any,
+    stride: Any = None,
+    padding: Any = 0,
+    dilation: Any = 1,
+    ceil_mode: bool = False,
+    return_indices: bool = False,  # Always false: pooling with indices is another function.
+) -> Tensor:
+    size, step, pad, spread = (
+        value if isinstance(value, int) else value[0]
+        for value in (kernel_size, stride or kernel_size, padding, dilation)
+    )
+    pooled = torch.max_pool2d(input.unsqueeze(-2), (1, size), (1, step), (0, pad), (1, spread), ceil_mode)
+    return pooled.squeeze(-2)
 
 
 @contextmanager
