@@ -41,6 +41,7 @@ class Capture:
         rate_hz: Samples a second, if known.
         band: The selected (low, high) in cycles a sample, if any. Reads are not filtered to it.
         retunes: The samples at which the centre frequency changes.
+        breaks: Those, and the samples at which the metadata restates the time.
         annotations: The file's SigMF annotations, as found.
         sources: "option", "metadata" or "file name", for each known "format", "rate", "frequency" and "time".
         notes: What was odd about the file.
@@ -74,6 +75,8 @@ class Capture:
             for before, after in itertools.pairwise(self._tunings)
             if after.frequency_hz != before.frequency_hz and 0 < after.start - self.offset < self._count
         )
+        restarts = {each.start - self.offset for each in clocks if 0 < each.start - self.offset < self._count}
+        self.breaks = tuple(sorted({*self.retunes, *restarts}))
         self._decoder = Decoder(frames, swap_iq=options.swap_iq, stereo=self.container == "WAV")
         self.is_real, self.gain = self._decoder.is_real, self._decoder.gain
         self.band: tuple[float, float] | None = None

@@ -1,4 +1,4 @@
-"""What recording programs put in file names. Only whole conventions count: a lone `1.92M` could be anything."""
+"""What recorders put in file names. Only whole conventions count: a lone `1.92M` could be anything."""
 
 import re
 from dataclasses import dataclass

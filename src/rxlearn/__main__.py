@@ -1,0 +1,5 @@
+"""`python -m rxlearn`."""
+
+from rxlearn.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,70 @@
+"""The `rxlearn` command. Each subcommand is a module, imported only when it runs."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from cyclopts import App, CycloptsError, Parameter, UnknownCommandError
+
+from rxlearn.cli.terminal import FAILURES, describe, warn
+
+_COMMANDS = {
+    "demo": "Make a scene, classify it and write the report.",
+    "info": "Show each capture's format, length, rate and frequency, and where each came from.",
+    "classify": "Find the signals in captures and name their modulations.",
+    "extract": "Write a stretch, a band or one signal of a capture as SigMF.",
+    "synth": "Simulate a labelled dataset.",
+    "reproduce": "Rerun an experiment.",
+}
+_TRAINING_MODULES = ("torch", "lightning_fabric", "onnx", "onnxscript")
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return version("rxlearn")
+
+
+def _app() -> App:
+    app = App(
+        name="rxlearn",
+        help="Radio receivers that learn from examples.",
+        version=_version,
+        default_parameter=Parameter(negative=()),
+        result_action="return_value",
+    )
+    for order, (name, summary) in enumerate(_COMMANDS.items()):
+        app.command(f"rxlearn.cli.{name}:{name}", name=name, help=summary, sort_key=order)
+    return app
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status: 1 for a bad input, 2 for a bad command line."""
+    try:
+        # Parsed apart from the call: cyclopts would otherwise take over Ctrl-C and the exit status.
+        command, bound, _ = _app().parse_args(arguments, print_error=False, exit_on_error=False)
+        status = command(*bound.args, **bound.kwargs)
+        sys.stdout.flush()
+    except UnknownCommandError as error:
+        # Its own message would import every command.
+        warn(f"unknown command {(error.unused_tokens or [''])[0]!r}; choose from {', '.join(_COMMANDS)}")
+        return 2
+    except CycloptsError as error:
+        warn(" ".join(str(error).split()))
+        return 2
+    except BrokenPipeError:
+        # Python flushes once more on exit, and would complain again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except KeyboardInterrupt:
+        warn("interrupted")
+        return 130
+    except ModuleNotFoundError as error:
+        if error.name not in _TRAINING_MODULES:
+            raise
+        warn(f"this command needs {error.name}; install it with: pip install '.[train]' in rxlearn's folder")
+        return 1
+    except FAILURES as error:
+        warn(describe(error))
+        return 1
+    return status if isinstance(status, int) else 0

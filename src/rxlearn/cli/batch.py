@@ -1,0 +1,40 @@
+"""Running a command over many inputs, where one bad file must not stop the rest."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
+
+from rxlearn.cli.terminal import FAILURES, describe, print_json, warn
+
+Result = TypeVar("Result")
+
+
+def run_batch(
+    inputs: Sequence[str],
+    work: Callable[[str], Result],
+    *,
+    json: bool,
+    record: Callable[[Result], Mapping[str, Any]],
+    show: Callable[[Result], None],
+) -> int:
+    """Do `work` on each input in order, and return the exit status for the command to return.
+
+    Each result is printed as it comes: its `record` as a line of JSON, or else by `show`.
+    """
+    status = 0
+    for name in inputs:
+        try:
+            result = work(name)
+        except BrokenPipeError:
+            raise
+        except FAILURES as error:
+            status, message = 1, describe(error)
+            message = message if message.startswith(f"{name}: ") else f"{name}: {message}"
+            warn(message)
+            if json:
+                print_json({"file": name, "error": message})
+            continue
+        if json:
+            print_json(record(result))
+        else:
+            show(result)
+    return status
