@@ -1,5 +1,7 @@
 """Where a run happens: its device, precision and processes, as a launched Fabric."""
 
+import atexit
+import gc
 import logging
 import os
 from typing import Any, Literal
@@ -52,6 +54,8 @@ def launch(settings: TrainingSettings) -> Fabric:
         num_nodes=processes // per_node,
         plugins=plugins,
     )
+    if not torch.distributed.is_initialized():
+        atexit.register(_leave_job)
     fabric.launch()
     return fabric
 
@@ -102,6 +106,13 @@ def is_primary() -> bool:
     """Whether this process is the one that writes and reports. Ask once `fit` has joined the processes."""
     distributed = torch.distributed
     return not (distributed.is_available() and distributed.is_initialized()) or distributed.get_rank() == 0
+
+
+def _leave_job() -> None:
+    """Fabric closes only NCCL's group. A gloo thread that outlives the interpreter can abort the process."""
+    if torch.distributed.is_initialized():
+        gc.collect()  # Discarded wrappers still hold the group, which would keep its threads alive.
+        torch.distributed.destroy_process_group()
 
 
 def _job_size() -> tuple[int, int]:
