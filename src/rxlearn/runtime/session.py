@@ -13,7 +13,7 @@ from rxlearn.errors import RxlearnError
 # Read once, as the library loads.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
-import onnxruntime  # type: ignore[import-untyped]
+import onnxruntime
 
 # A tensor kept in another file names it under the key "location", and onnxruntime has no switch against
 # following that. Protobuf stores the key verbatim after its length, which ends in 8, or in 0 if padded.
