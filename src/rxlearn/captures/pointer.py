@@ -92,6 +92,9 @@ def link_beside(capture: Capture, meta_path: Path, metadata: dict[str, Any]) -> 
                 dataset = made = _link(link, target)
     if dataset is None:
         header["core:metadata_only"] = True
+        # A link that an earlier run made would pair this metadata with another capture's samples.
+        if own.is_symlink() and own.exists() and not any(own.samefile(file) for file in capture.files):
+            own.unlink()
     elif dataset.name != own.name or has_headers:
         header["core:dataset"] = dataset.name
     try:

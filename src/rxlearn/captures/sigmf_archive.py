@@ -20,6 +20,15 @@ from rxlearn.errors import RxlearnError
 
 MAX_MEMBERS = 1000
 MAX_EXPANDED_BYTES = 4 << 30
+_MAX_HEADER_BYTES = 1 << 20
+
+
+class _Member(tarfile.TarInfo):
+    def _proc_member(self, archive: tarfile.TarFile) -> Any:
+        """tarfile's hook for subclasses. It would read a header of any stated size into memory."""
+        if not self.isfile() and self.size > _MAX_HEADER_BYTES:
+            raise tarfile.ReadError("oversized header")
+        return super()._proc_member(archive)  # type: ignore[misc]
 
 
 def read_archive(path: Path, data: mmap.mmap, options: ReadOptions) -> Recording:
@@ -39,7 +48,7 @@ def read_archive(path: Path, data: mmap.mmap, options: ReadOptions) -> Recording
 
 def _read_tar(path: Path, data: mmap.mmap, options: ReadOptions) -> Recording:
     is_plain = data[257:262] == b"ustar"
-    with tarfile.open(path) as archive:
+    with tarfile.open(path, tarinfo=_Member) as archive:
         members = {}
         # Checked member by member, because reaching the next one expands the one before.
         for count, member in enumerate(archive, 1):

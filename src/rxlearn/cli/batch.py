@@ -20,6 +20,9 @@ def run_batch(
 
     Each result is printed as it comes: its `record` as a line of JSON, or else by `show`.
     """
+    if not inputs:
+        warn("name at least one capture")
+        return 2
     status = 0
     for name in inputs:
         try:

@@ -12,7 +12,7 @@ from rxlearn.dsp.units import format_hertz, format_seconds, format_si
 _CHECKED_SAMPLES = 1 << 20
 
 
-def info(captures: list[str], /, *, json: bool = False, reading: Reading = AS_RECORDED) -> int:
+def info(*captures: str, json: bool = False, reading: Reading = AS_RECORDED) -> int:
     """Show each capture's format, length, rate and frequency, and where each came from.
 
     Args:
