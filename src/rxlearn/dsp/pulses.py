@@ -1,0 +1,27 @@
+"""Pulse shapes as frequency responses, and rectangular pulses at any rate."""
+
+import numpy as np
+
+from rxlearn.dsp.arrays import Reals
+
+
+def raised_cosine(frequency: Reals, rolloff: float) -> Reals:
+    """Response at `frequency` (cycles a symbol), 1 at zero. Its square root is the RRC pulse's."""
+    edge = np.clip((np.abs(frequency) - (1 - rolloff) / 2) / rolloff, 0, 1)
+    return np.asarray(0.5 + 0.5 * np.cos(np.pi * edge))
+
+
+def gaussian(frequency: Reals, bt: float) -> Reals:
+    """Response of the Gaussian filter that is 3 dB down at `bt` cycles a symbol."""
+    return np.asarray(np.exp(-np.log(2) / 2 * (frequency / bt) ** 2))
+
+
+def integral(levels: Reals, samples_per_level: float, count: int) -> Reals:
+    """The running integral, over samples, of `levels` each held for `samples_per_level`."""
+    knots = np.concatenate([[0], np.cumsum(levels, dtype=np.float64)]) * samples_per_level
+    return np.interp(np.arange(count) / samples_per_level, np.arange(len(knots)), knots)
+
+
+def hold(levels: Reals, samples_per_level: float, count: int) -> Reals:
+    """Rectangular pulses. A sample that spans an edge takes the mean, so edges keep their true times."""
+    return np.diff(integral(levels, samples_per_level, count + 1)).astype(np.float32)

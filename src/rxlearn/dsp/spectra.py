@@ -1,0 +1,58 @@
+"""Power spectra and what is read from them. Frequencies run from -0.5 to 0.5 cycles a sample."""
+
+import functools
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft
+
+from rxlearn.dsp.arrays import Reals, Samples
+
+
+def power(samples: Samples) -> Reals:
+    """Squared magnitude."""
+    return np.asarray(np.square(np.abs(samples)))
+
+
+def decibels(ratio: Reals | float) -> Reals:
+    """A power ratio in dB; zero gives a large negative number."""
+    return np.asarray(10 * np.log10(np.maximum(ratio, 1e-30)))
+
+
+def power_of_two(limit: float) -> int:
+    """The largest power of two that is at most `limit`, and at least 1."""
+    return 1 << max(int(limit), 1).bit_length() - 1
+
+
+@functools.lru_cache(maxsize=32)
+def hann(size: int) -> Reals:
+    """A Hann window of unit energy, so that white noise of power p gives p in every bin."""
+    window = np.sin(np.pi * (np.arange(size) + 0.5) / size) ** 2
+    return np.asarray(window / np.linalg.norm(window), np.float32)
+
+
+def frame_powers(samples: Samples, size: int, hop: int) -> Reals:
+    """Power spectra (frames, size) of Hann-windowed frames, in FFT order."""
+    frames = sliding_window_view(samples, size)[::hop] * hann(size)
+    return power(fft.fft(frames, overwrite_x=True))
+
+
+def density(samples: Samples, size: int) -> Reals:
+    """Welch's power spectral density (size,), zero frequency at index size // 2."""
+    # Padding keeps the window's taper from discounting the two ends.
+    frames = frame_powers(np.pad(samples, (size // 2, size)), size, size // 2)
+    return np.asarray(fft.fftshift(frames.sum(axis=0)) * (size / 2 / len(samples)))
+
+
+def frequencies(size: int) -> Reals:
+    """The centre of each bin of `density`."""
+    return (np.arange(size) - size // 2) / size
+
+
+def occupied(spectrum: Reals, share: float = 0.99) -> tuple[float, float]:
+    """Edges, in bins, of the band that leaves equal power outside on each side. Bin k spans k to k + 1."""
+    total = np.concatenate([[0], np.cumsum(np.maximum(spectrum, 0), dtype=np.float64)])
+    if total[-1] <= 0:
+        return 0.0, float(len(spectrum))
+    low, high = np.interp([(1 - share) / 2, (1 + share) / 2], total / total[-1], np.arange(len(total)))
+    return float(low), float(high)

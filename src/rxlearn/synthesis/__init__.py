@@ -1,0 +1,1 @@
+"""The simulator: transmitters, channels and receivers, as labelled windows or whole scenes."""
