@@ -1,0 +1,1 @@
+"""The front end: finds signals in a capture, brings each to baseband and measures it."""

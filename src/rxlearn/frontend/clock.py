@@ -1,0 +1,161 @@
+"""Symbol rates, from the spectral lines that keying leaves in a signal's transitions.
+
+Rates here are in symbols a baseband sample.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import fft
+
+from rxlearn.dsp import spectra
+from rxlearn.dsp.arrays import Reals, Samples
+from rxlearn.dsp.modulations import FAMILY_OF
+from rxlearn.dsp.runs import smooth
+from rxlearn.frontend.baseband import OVERSAMPLING, Baseband
+
+_CONVINCING = 16.0  # times the continuum; noise gets there in about one look in 500
+_FASTEST = 1.25 / OVERSAMPLING
+
+
+@dataclass(frozen=True)
+class Line:
+    frequency: float
+    prominence: float  # power over the continuum around it
+
+
+def _prominence(power: Reals) -> Reals:
+    """`power` over its own running median."""
+    edges = [0]
+    while edges[-1] < len(power):
+        edges.append(edges[-1] + max(64, min(edges[-1] // 4, len(power) // 16)))
+    parts = np.split(power, edges[1:-2])
+    levels = [np.partition(part, len(part) // 2)[len(part) // 2] for part in parts]
+    centers = [edge + len(part) / 2 for edge, part in zip(edges, parts, strict=False)]
+    return np.asarray(power / (np.interp(np.arange(len(power)), centers, levels) / np.log(2) + 1e-30))
+
+
+def _line_spectrum(values: Reals) -> tuple[Reals, Reals]:
+    """Power at `k / (2 (len - 1))` cycles a sample, and its prominence."""
+    size = 2 * fft.next_fast_len(max(len(values), 64), real=True)
+    power = spectra.power(fft.rfft(values - values.mean(), size))
+    return power, _prominence(power)
+
+
+def _fundamental(values: Reals, fastest: float) -> Line:
+    """The slowest line that is nearly as strong as any: all transitions are in step only at the clock."""
+    power, prominence = _line_spectrum(values)
+    size = 2 * (len(power) - 1)
+    bins = np.arange(max(24, int(fastest * size / 60)), min(int(fastest * size) + 3, len(power)))
+    if not len(bins):
+        return Line(0.0, 0.0)
+    best = float(prominence[bins].max())
+    lines = bins[prominence[bins] >= min(best, max(_CONVINCING * 0.7, best / 30))]
+    strong = lines[power[lines] >= 0.5 * power[lines].max()]
+    near = strong[strong <= strong[0] * 1.02 + 2]
+    peak = int(near[np.argmax(power[near])])
+    return Line(peak / size, float(prominence[peak]))
+
+
+def transitions(levels: Reals | Samples, scale: int) -> Reals:
+    """How much `levels`, averaged over `scale` samples, change over that time."""
+    total = np.cumsum(levels, dtype=np.result_type(levels, np.float64))
+    steps = total[2 * scale :] - 2 * total[scale:-scale] + total[: -2 * scale]
+    return np.asarray(np.square(np.abs(steps)), np.float32)
+
+
+def _keying_line(levels: Reals | Samples, scales: tuple[int, ...]) -> Line:
+    """The clock seen at the time scale that shows it best."""
+    lines = [
+        _fundamental(transitions(levels, scale), min(_FASTEST, 0.62 / scale))
+        for scale in scales
+        if len(levels) > 16 * scale
+    ]
+    best = max(lines, key=lambda line: line.prominence, default=Line(0.0, 0.0))
+    # A coarse scale may be blind to the clock and see only a pattern in the data, at a whole fraction of it.
+    for line in lines:
+        multiple = line.frequency / max(best.frequency, 1e-9)
+        if 1.5 < multiple < 12.5 and abs(multiple - round(multiple)) < 0.03 and line.prominence > _CONVINCING:
+            return line
+    return best
+
+
+def discriminator(samples: Samples) -> Reals:
+    """Instantaneous frequency, weighted so that fades and silences add no clicks."""
+    steps = samples[1:] * samples[:-1].conj()
+    strength = np.abs(steps)
+    return np.asarray(np.angle(steps) * np.minimum(strength / (0.5 * strength.mean() + 1e-30), 1))
+
+
+def linear_clock(samples: Samples) -> Line:
+    """The symbol rate of PSK or QAM."""
+    return _keying_line(samples, (1, 3, 8))
+
+
+def _line_pair(samples: Samples, narrowest: float, widest: float) -> Line:
+    """The spacing of the two lines that squaring gives MSK and offset QPSK."""
+    size = fft.next_fast_len(2 * len(samples))
+    power = fft.fftshift(spectra.power(fft.fft(samples**2, size)))
+    prominence = power / (smooth(np.minimum(power, 5 * power.mean()), size / 16) + 1e-30)
+    first = int(np.argmax(power))
+    apart = np.abs(np.arange(size) - first) / size
+    second = int(np.argmax(power * ((apart >= narrowest) & (apart <= widest))))
+    return Line(float(apart[second]), float(prominence[second]))
+
+
+def repetition(samples: Samples) -> Reals:
+    """For each lag, how far the autocorrelation stands above chance, after flattening the spectrum."""
+    count = len(samples)
+    size = fft.next_fast_len(2 * count)
+    power = spectra.power(fft.fft(samples, size))
+    envelope = smooth(power, size / 64)
+    flat = power / (envelope + 0.3 * envelope.mean() + 1e-30)
+    correlation = spectra.power(fft.rfft(flat)[: count * 3 // 4])
+    return np.asarray(
+        correlation * size / (flat @ flat + 1e-30) / size / (1 - np.arange(len(correlation)) / count)
+    )
+
+
+def _ofdm_clock(samples: Samples) -> Line:
+    """The prefix repeats one FFT length later, and does so once a symbol."""
+    strength = repetition(samples)
+    strength[:24] = 0
+    best = Line(0.0, 0.0)
+    for _ in range(6):  # echoes and pilots repeat too, but not in step with the symbols
+        lag = int(np.argmax(strength))
+        if not lag or lag > len(samples) / 2:
+            break
+        strength[int(lag * 0.97) : int(lag * 1.03) + 2] = 0
+        product = samples[lag:] * samples[:-lag].conj()
+        power, prominence = _line_spectrum((product * np.exp(-1j * np.angle(product.sum()))).real)
+        size = 2 * (len(power) - 1)
+        slowest = int(size / lag / 1.35)
+        peak = slowest + int(np.argmax(power[slowest : int(size / lag / 1.015) + 1]))
+        best = max(best, Line(peak / size, float(prominence[peak])), key=lambda line: line.prominence)
+    return best
+
+
+def symbol_rate(look: Baseband, modulation: str) -> float | None:
+    """Shortest elements a sample of the capture, or None where there is no clock or none shows."""
+    family, first, last = FAMILY_OF[modulation], *np.flatnonzero(look.on)[[0, -1]]
+    samples = look.samples[first : last + 1] * look.on[first : last + 1]
+    samples = samples / (np.abs(samples).max() + 1e-30)
+    scales = (1, 2, 4, 8, 16, 32, 64)
+    if len(samples) < 32:
+        return None
+    if family == "ask":
+        line = _keying_line(np.abs(samples), scales)
+    elif family == "fsk":
+        line = _keying_line(discriminator(samples), scales)
+        pair = _line_pair(samples, 0.6 / OVERSAMPLING, 1.5 / OVERSAMPLING) if modulation == "msk" else line
+        line = pair if pair.prominence > _CONVINCING else line
+    elif modulation == "oqpsk":
+        pair = _line_pair(samples, 0.1 / OVERSAMPLING, 2.3 / OVERSAMPLING)
+        line = Line(pair.frequency / 2, pair.prominence)
+    elif family in ("psk", "qam"):
+        line = linear_clock(samples)
+    elif family == "ofdm":
+        line = _ofdm_clock(samples)
+    else:
+        return None
+    return line.frequency * look.ratio if line.prominence > 0.7 * _CONVINCING else None

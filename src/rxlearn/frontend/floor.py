@@ -1,0 +1,122 @@
+"""The noise floor against frequency.
+
+Bursts stand above what each bin holds when it is quiet. Steady signals stand above their neighbours in
+frequency. What is left may still be a signal: a receiver's passband and a steady OFDM signal have the
+same spectrum. Such plateaus count as floor here, and are handed on for the classifier to judge.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage, special
+
+from rxlearn.dsp import spectra
+from rxlearn.dsp.arrays import Mask, Reals
+from rxlearn.dsp.runs import runs, smooth
+from rxlearn.dsp.tuning import PASSBAND, tune
+from rxlearn.frontend.survey import Survey
+
+_QUIET_QUANTILE = 0.2
+_WIDEST_BUMP = 0.4  # of the band; anything wider is a plateau
+_BUMP_FOOT, _BUMP_PEAK = 1.25, 1.9
+_FAINT = 3.5  # steady lines weaker than this are left in the floor
+_STOPBAND = 1e-5  # what lies further than this below the passband is leakage
+_DYNAMIC_RANGE = 1e-9
+
+
+@dataclass(frozen=True)
+class Plateau:
+    """Bins `low` to `high` of the floor, and the density beside them."""
+
+    low: int
+    high: int
+    beside: float
+
+
+@dataclass(frozen=True)
+class Floor:
+    """`density` has a value for each bin of the survey. `live` marks the rows that are not digital silence."""
+
+    density: Reals
+    plateaus: tuple[Plateau, ...]
+    live: Mask
+
+
+def _quiet_spectrum(view: Survey, live: Mask) -> Reals:
+    power = view.power if live.all() else view.power[live]
+    rows = int(np.clip(round(10 / view.looks), 1, max(len(power) // 6, 1)))
+    rows = max(rows, len(power) // 96)
+    blocks = power[: len(power) // rows * rows].reshape(-1, rows, power.shape[1]).mean(axis=1)
+    looks = view.independent(rows, 1)
+    rank = int(_QUIET_QUANTILE * len(blocks))
+    expected = special.gammaincinv(looks, (rank + 0.7) / (len(blocks) + 0.4)) / looks
+    level = np.partition(blocks, rank, axis=0)[rank] / expected
+    # The quantile is noisy; the mean of the blocks that agree with it is not.
+    agree = blocks <= level * (1 + 3 / looks**0.5)
+    # A weak signal hides in one bin's scatter, but shows across many.
+    bins = max(power.shape[1] // 10, 1)
+    broad = smooth(np.minimum(blocks / (level + 1e-30), 4), bins)
+    calm = agree & (
+        broad <= np.partition(broad, rank, axis=0)[rank] * (1 + 4 / view.independent(rows, bins) ** 0.5)
+    )
+    agree = np.where(calm.sum(axis=0) > rank / 2, calm, agree)
+    return np.asarray((blocks * agree).sum(axis=0) / np.maximum(agree.sum(axis=0), 1))
+
+
+def _looks_like_noise(view: Survey, low: int, high: int) -> bool:
+    """Whether these bins, at one of their quieter times, have the moments of Gaussian noise."""
+    width = (high - low) / view.size
+    rows = min(int(3000 / width / view.row_samples) + 1, len(view.power))
+    loudness = np.convolve(view.power[:, low:high].sum(axis=1), np.ones(rows), "valid")
+    start = int(np.argsort(loudness)[len(loudness) // 4]) * view.row_samples
+    samples = view.stretch.read(start, min(start + int(3000 / width), view.stretch.count))
+    power = spectra.power(tune(samples, view.frequency((low + high) / 2), min(width / PASSBAND, 1)))
+    power = power / (power.mean() + 1e-30)
+    # Noise has a kurtosis of 2 and a mean magnitude of 0.886. On-off keying shares only the first.
+    return len(power) > 300 and bool(1.86 < np.mean(power**2) < 2.25 and np.mean(power**0.5) > 0.868)
+
+
+def _top(level: Reals, low: int, high: int) -> tuple[int, int]:
+    """The part of a bump that lies within 10 dB of its broad top."""
+    broad = ndimage.grey_opening(level[low:high], size=max((high - low) // 8, 1), mode="nearest")
+    near = np.flatnonzero(broad >= broad.max() / 10)
+    return low + int(near[0]), low + int(near[-1]) + 1
+
+
+def _bumps(level: Reals, wraps: bool) -> tuple[Reals, list[tuple[int, int]]]:
+    """What lies under the bumps of `level`, and where they are."""
+    size = max(int(_WIDEST_BUMP * len(level)), 1)
+    calm = np.exp(smooth(np.log(level), len(level) / 100))
+    under = ndimage.grey_opening(calm, size=size, mode="wrap" if wraps else "nearest")
+    # An opening follows the dips of a noisy curve, so it lies a little low.
+    under *= np.clip(np.quantile(level / under, 0.25), 1, 1.3)
+    ratio = level / under
+    return under, [(a, b) for a, b in runs(ratio > _BUMP_FOOT).tolist() if ratio[a:b].max() > _BUMP_PEAK]
+
+
+def estimate_floor(view: Survey) -> Floor:
+    """The floor under the signals of a survey that is not all silence."""
+    least = max(float(view.power.mean(axis=0).max()) * _DYNAMIC_RANGE, 1e-30)
+    thinned = view.power[:, :: max(view.power.shape[1] // 16, 1)]
+    live = np.median(thinned, axis=1) > least * 1e-3
+    live = live if live.sum() >= 4 else np.ones_like(live)
+    quiet = _quiet_spectrum(view, live)
+    level = np.maximum(ndimage.median_filter(quiet, 7, mode="nearest"), least)
+    under, bumps = _bumps(level, wraps=len(level) == view.size)
+    density, plateaus = level.copy(), []
+    for low, high in bumps:
+        first, last = _top(level, low, high)
+        if last - first >= 16 and _looks_like_noise(view, first, last):
+            if level[first:last].max() > under.max() / 300:
+                plateaus.append(Plateau(first, last, float(np.median(under[low:high]))))
+            inner_under, inner_bumps = _bumps(level[first:last], wraps=False)
+            for a, b in inner_bumps:
+                density[first + a : first + b] = inner_under[a:b]
+        else:
+            density[low:high] = under[low:high]
+    whole = Plateau(*_top(under, 0, len(under)), float(np.quantile(density, 0.03)))
+    faint_lines = (quiet > density * (1 + 4 / view.independent(live.sum(), 1) ** 0.5)) & (
+        quiet < density * _FAINT
+    )
+    density = np.maximum(np.where(faint_lines, quiet, density), density.max() * _STOPBAND)
+    return Floor(density, (*plateaus, whole), live)

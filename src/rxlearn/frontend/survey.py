@@ -1,0 +1,111 @@
+"""One pass over a stretch of a capture, giving a spectrogram of bounded size."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import fft
+
+from rxlearn.captures import Capture
+from rxlearn.dsp import spectra
+from rxlearn.dsp.arrays import Reals, Samples
+
+_MOST_ROWS = 1024
+_MOST_BINS = 2048
+_PROBES = 32
+_BLOCK = 1 << 16  # samples transformed at a time, so that the work stays in cache
+
+
+@dataclass(frozen=True)
+class Stretch:
+    """`count` samples of a capture from `start`, with the receiver's DC offset taken out."""
+
+    capture: Capture
+    start: int
+    count: int
+    dc: complex
+
+    @staticmethod
+    def of(capture: Capture, start: int = 0, count: int | None = None) -> "Stretch":
+        count = len(capture) - start if count is None else count
+        size = min(max(count // _PROBES, 32), 4096, count)
+        starts = range(start, start + count - size + 1, max(size, count // _PROBES))
+        probes = np.stack([capture.read(at, size) for at in starts])
+        # Signals near zero frequency would pull a plain mean, so only the quieter probes vote.
+        spread = probes.var(axis=1)
+        quiet = (
+            probes[(spread > 0) & (spread <= 1.5 * np.median(spread[spread > 0]))] if spread.any() else probes
+        )
+        return Stretch(capture, start, count, complex(quiet.mean(dtype=np.complex128)))
+
+    def read(self, start: int, stop: int) -> Samples:
+        """Samples `start` to `stop` of the stretch, with zeros beyond its ends."""
+        first, last = max(start, 0), min(stop, self.count)
+        samples = self.capture.read(self.start + first, max(last - first, 0))
+        samples -= np.complex64(self.dc)
+        return (
+            samples
+            if len(samples) == stop - start
+            else np.pad(samples, (first - start, stop - max(last, first)))
+        )
+
+
+@dataclass(frozen=True)
+class Survey:
+    """`power` (rows, bins) is spectral density, each cell the mean of `looks` spectra.
+
+    Row r covers `row_samples` samples from r * row_samples. Bin k is centred on
+    (first_bin + k) / size cycles a sample; real-valued input keeps only the positive half.
+    """
+
+    stretch: Stretch
+    power: Reals
+    size: int
+    first_bin: int
+    looks: int
+
+    @property
+    def row_samples(self) -> int:
+        return self.looks * self.size // 2
+
+    def frequency(self, edge: float) -> float:
+        """Cycles a sample at a bin edge: bin k lies between edges k and k + 1."""
+        return (self.first_bin + edge - 0.5) / self.size
+
+    @property
+    def frequencies(self) -> Reals:
+        """The centre of each bin."""
+        return (self.first_bin + np.arange(self.power.shape[1])) / self.size
+
+    def independent(self, rows: float, bins: float) -> float:
+        """How many independent values a block of cells holds, given the window's overlaps."""
+        return max(1.0, 0.95 * rows * self.looks) * max(1.0, (bins + 0.7) / 1.94)
+
+
+def survey(stretch: Stretch) -> Survey:
+    """The spectrogram of `stretch`, at a resolution that suits its length, within the capture's chosen band."""
+    is_real = stretch.capture.is_real
+    size = int(np.clip(spectra.power_of_two((4 if is_real else 2.1) * stretch.count**0.5), 32, _MOST_BINS))
+    hop = size // 2
+    looks = -(-stretch.count // (hop * _MOST_ROWS))
+    row = looks * hop
+    rows = max(round(stretch.count / row), 1)
+    power = np.zeros((rows, size), np.float32)
+    rows_a_block, looks_a_block = max(_BLOCK // row, 1), min(looks, _BLOCK // hop)
+    for first in range(0, rows, rows_a_block):
+        block = power[first : first + rows_a_block]
+        for look in range(0, looks, looks_a_block):
+            start = first * row + look * hop - hop // 2
+            frames = len(block) * min(looks_a_block, looks - look)
+            samples = stretch.read(start, start + (frames + 1) * hop)
+            cells = spectra.frame_powers(samples, size, hop)
+            # A frame that hangs over an end would show a step's wide spectrum, so its neighbour stands in.
+            whole = np.arange(frames) * hop + start
+            inside = np.flatnonzero((whole >= 0) & (whole + size <= stretch.count))
+            if 0 < len(inside) < frames:
+                cells = cells[np.clip(np.arange(frames), inside[0], inside[-1])]
+            block += cells.reshape(len(block), -1, size).sum(axis=1)
+    low, high = stretch.capture.band or (-0.5, 0.5)
+    first_bin = min(max(round(low * size), 1 if is_real else -hop), hop - 4)
+    last_bin = min(max(round(high * size), first_bin + 4), hop)
+    power = fft.fftshift(power, axes=1)[:, first_bin + hop : last_bin + hop] / np.float32(looks)
+    return Survey(stretch, power, size, first_bin, looks)
