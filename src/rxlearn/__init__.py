@@ -1,1 +1,43 @@
 """Radio receivers that learn from examples."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rxlearn.captures import Capture, ReadOptions, extract, open_capture
+    from rxlearn.classification.pipeline import classify
+    from rxlearn.classification.results import Classification, Signal
+    from rxlearn.errors import RxlearnError
+
+__all__ = [
+    "Capture",
+    "Classification",
+    "ReadOptions",
+    "RxlearnError",
+    "Signal",
+    "classify",
+    "extract",
+    "open_capture",
+]
+
+# Loaded on first use, so that a command imports only what it needs.
+_HOMES = {
+    "Capture": "captures",
+    "Classification": "classification.results",
+    "ReadOptions": "captures",
+    "RxlearnError": "errors",
+    "Signal": "classification.results",
+    "classify": "classification.pipeline",
+    "extract": "captures",
+    "open_capture": "captures",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'rxlearn' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"rxlearn.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Naming the signals in a capture."""

@@ -1,0 +1,110 @@
+"""From a candidate region to a named, measured finding, or to nothing if it is noise."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rxlearn.classification import previews
+from rxlearn.classification.features import describe
+from rxlearn.classification.model import NOISE, Classifier
+from rxlearn.classification.results import Preview
+from rxlearn.dsp.modulations import FAMILIES
+from rxlearn.frontend.baseband import isolate, looks_available
+from rxlearn.frontend.clock import symbol_rate
+from rxlearn.frontend.edges import timed_trains
+from rxlearn.frontend.finder import Region
+
+_MOST_LOOKS = 3
+_LEAST_CONFIDENCE = 0.4  # below this no family is named
+
+
+@dataclass(frozen=True)
+class Verdict:
+    family: str
+    confidence: float
+    modulation: str
+    probabilities: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A named piece of a signal. Times are in samples of the capture; `burst` is its longest burst."""
+
+    start: int
+    stop: int
+    burst: int
+    on_samples: int
+    center: float
+    bandwidth: float
+    resolution: float
+    power: float
+    snr_db: float
+    symbol_rate: float | None
+    verdict: Verdict
+    plateau: bool = False
+    preview: Preview | None = None
+
+    @property
+    def span(self) -> tuple[int, int]:
+        return self.start, self.stop
+
+    @property
+    def band(self) -> tuple[float, float]:
+        """Its edges, no closer than the survey could tell apart."""
+        half = max(self.bandwidth / 2, self.resolution)
+        return self.center - half, self.center + half
+
+    @property
+    def energy(self) -> float:
+        return self.power * self.on_samples
+
+
+def decide(probabilities: dict[str, float]) -> Verdict | None:
+    """The likeliest family, `unknown` if none is likely enough, or None for noise."""
+    by_family = {family: sum(probabilities[name] for name in names) for family, names in FAMILIES.items()}
+    family = max(by_family, key=by_family.__getitem__)
+    if probabilities[NOISE] > 0.6 * by_family[family]:
+        return None
+    confidence = by_family[family]
+    if confidence < _LEAST_CONFIDENCE:
+        family, confidence = "unknown", by_family["unknown"]
+    shown = {name: value for name, value in probabilities.items() if name != NOISE}
+    shown["unknown"] += probabilities[NOISE]
+    return Verdict(family, min(confidence, 1), max(FAMILIES[family], key=shown.__getitem__), shown)
+
+
+def examine(region: Region, classifier: Classifier, with_preview: bool) -> list[Finding]:
+    """One finding for each train of bursts in the region."""
+    count = min(looks_available(region), _MOST_LOOKS)
+    looks = [isolate(region, (number + 0.5) / count) for number in range(count)]
+    verdict = decide(classifier.probabilities([describe(look, region) for look in looks]))
+    if verdict is None:
+        return []
+    # Speech idles and links fade: the look that holds most shows the signal best.
+    look = max(looks, key=lambda each: each.power * each.bandwidth**0.25)
+    center = float(np.median([each.center for each in looks]))
+    if verdict.family == "carrier" and abs(center) < 1 / region.view.size:
+        return []  # the receiver's own DC
+    rate = symbol_rate(look, verdict.modulation)
+    preview = (
+        previews.preview(look, region, verdict.family, verdict.modulation, rate) if with_preview else None
+    )
+    offset = region.view.stretch.start
+    return [
+        Finding(
+            offset + int(train[0, 0]),
+            offset + int(train[-1, 1]),
+            int(np.diff(train).max()),
+            int(np.diff(train).sum()),
+            center,
+            look.bandwidth,
+            1 / region.view.size,
+            look.power,
+            look.snr_db,
+            rate,
+            verdict,
+            region.plateau,
+            preview,
+        )
+        for train in timed_trains(region, look)
+    ]

@@ -1,0 +1,140 @@
+"""`classify`: from a capture to its named signals."""
+
+import itertools
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rxlearn.captures import Capture, ReadOptions, open_capture
+from rxlearn.classification import previews
+from rxlearn.classification.assembly import assemble
+from rxlearn.classification.findings import Finding, examine
+from rxlearn.classification.model import Classifier, shipped
+from rxlearn.classification.results import Classification, Overview, Signal
+from rxlearn.errors import RxlearnError
+from rxlearn.frontend.finder import SHORTEST_STRETCH, find_regions
+from rxlearn.frontend.survey import Stretch, survey
+
+LONGEST_STRETCH = 1 << 24  # each stretch has its own noise floor, and memory does not grow with their number
+MOST_REGIONS = 256
+_MOST_THREADS = 4
+
+
+@dataclass(frozen=True)
+class _Heard:
+    findings: list[Finding]
+    crowded: bool
+    thumbnail: Overview | None
+
+
+def _stretches(start: int, stop: int) -> list[tuple[int, int]]:
+    edges = np.linspace(start, stop, -(-(stop - start) // LONGEST_STRETCH) + 1).astype(int).tolist()
+    return list(itertools.pairwise(edges))
+
+
+def _hear(capture: Capture, span: tuple[int, int], classifier: Classifier, with_previews: bool) -> _Heard:
+    view = survey(Stretch.of(capture, span[0], span[1] - span[0]))
+    regions = find_regions(view)
+    chosen = [region for rank, region in enumerate(regions) if rank < MOST_REGIONS or region.plateau]
+    return _Heard(
+        [finding for region in chosen for finding in examine(region, classifier, with_previews)],
+        len(chosen) < len(regions),
+        previews.thumbnail(view, view.stretch.count / len(capture)) if with_previews else None,
+    )
+
+
+def _signal(finding: Finding, capture: Capture) -> Signal:
+    rate_hz, tuning_hz, verdict = capture.rate_hz, capture.frequency_at(finding.start), finding.verdict
+    start, count = capture.offset + finding.start, finding.stop - finding.start
+    in_hertz: dict[str, Any] = {}
+    if rate_hz:
+        in_hertz = {
+            "start_s": start / rate_hz,
+            "duration_s": count / rate_hz,
+            "center_hz": finding.center * rate_hz,
+            "bandwidth_hz": finding.bandwidth * rate_hz,
+            "symbol_rate_hz": finding.symbol_rate and finding.symbol_rate * rate_hz,
+            "frequency_hz": None if tuning_hz is None else tuning_hz + finding.center * rate_hz,
+        }
+    ranked = sorted(verdict.probabilities.items(), key=lambda item: -item[1])
+    return Signal(
+        start,
+        count,
+        finding.center,
+        finding.bandwidth,
+        finding.symbol_rate,
+        round(finding.snr_db, 1),
+        verdict.family,
+        round(verdict.confidence, 4),
+        verdict.modulation,
+        MappingProxyType({name: round(value, 4) for name, value in ranked}),
+        utc=capture.time_at(finding.start),
+        preview=finding.preview,
+        **in_hertz,
+    )
+
+
+def classify(
+    source: str | os.PathLike[str] | NDArray[Any] | Capture,
+    *,
+    model: str | Path | Classifier | None = None,
+    with_previews: bool = False,
+    progress: Callable[[float], None] | None = None,
+    **options: Any,
+) -> Classification:
+    """Find and name the signals in a capture.
+
+    Args:
+        source: A path, an open capture, or samples: complex (n,), real (n,), or (n, 2) of I and Q.
+        model: A model folder; the shipped model by default.
+        with_previews: Keep the spectrogram, spectra and constellations that a report draws.
+        progress: Called with the share of the capture that is done.
+        options: The fields of `ReadOptions`, such as `rate_hz` or `format`.
+
+    Raises:
+        RxlearnError: The capture or the model cannot be used. The message says why.
+    """
+    if isinstance(source, Capture) and options:
+        raise TypeError("an open capture takes no reading options; give them to open_capture")
+    capture = source if isinstance(source, Capture) else open_capture(source, ReadOptions(**options))
+    if len(capture) < SHORTEST_STRETCH:
+        raise RxlearnError(
+            f"{capture.name}: {len(capture)} samples are too few to classify (the least is {SHORTEST_STRETCH}); "
+            "check --format, --start and --duration"
+        )
+    classifier = model if isinstance(model, Classifier) else shipped() if model is None else Classifier(model)
+    tunings = [_stretches(*span) for span in itertools.pairwise((0, *capture.retunes, len(capture)))]
+    spans = [span for tuning in tunings for span in tuning]
+    heard: dict[tuple[int, int], _Heard] = {}
+    threads = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))
+    try:
+        results = threads.map(lambda span: _hear(capture, span, classifier, with_previews), spans)
+        for span, result in zip(spans, results, strict=True):
+            heard[span] = result
+            if progress:
+                progress(span[1] / len(capture))
+    finally:
+        threads.shutdown(cancel_futures=True)
+    findings = [each for tuning in tunings for each in assemble([heard[span].findings for span in tuning])]
+    notes = capture.notes
+    if any(each.crowded for each in heard.values()):
+        notes += (
+            f"only the strongest {MOST_REGIONS} candidates of a stretch were examined; narrow --band or --duration",
+        )
+    thumbnails = [each.thumbnail for each in heard.values() if each.thumbnail]
+    return Classification(
+        capture.name,
+        len(capture),
+        capture.rate_hz,
+        capture.frequency_at(0),
+        tuple(_signal(finding, capture) for finding in sorted(findings, key=lambda finding: -finding.power)),
+        notes,
+        previews.stitched(thumbnails) if thumbnails else None,
+    )

@@ -1,0 +1,1 @@
+"""Runs that remake the project's shipped model and published figures."""

@@ -1,0 +1,53 @@
+"""Simulating many scenes on all cores, in shards on disk so that an interrupted run loses little."""
+
+import multiprocessing
+import os
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rxlearn.atomic import replacing
+from rxlearn.classification.examples import scene_examples
+from rxlearn.synthesis.scenes import draw_scene
+
+SHARD_SCENES = 250
+Pool = dict[str, NDArray[Any]]
+
+
+def _make_shard(folder: Path, seed: int, number: int) -> Path:
+    path = folder / f"{seed}-{number}.npz"
+    if not path.exists():
+        generators = (np.random.default_rng([seed, number, scene]) for scene in range(SHARD_SCENES))
+        features, labels = zip(
+            *(pair for rng in generators for pair in scene_examples(draw_scene(rng), rng)), strict=True
+        )
+        arrays: dict[str, Any] = {name: np.stack([each[name] for each in features]) for name in features[0]}
+        with replacing(path) as scratch:
+            np.savez(scratch, label=np.array(labels), **arrays)
+    return path
+
+
+def make_shards(folder: Path, seed: int, count: int, progress: Callable[[float], None]) -> list[Path]:
+    """Shards 0 to `count` - 1. Each depends only on the seed and its number, and is kept if it is there."""
+    paths = []
+    # One process a core leaves no room for each one's own BLAS threads.
+    with patch.dict(os.environ, OPENBLAS_NUM_THREADS="1"):
+        workers = ProcessPoolExecutor(mp_context=multiprocessing.get_context("spawn"))
+        try:
+            for path in workers.map(partial(_make_shard, folder, seed), range(count)):
+                paths.append(path)
+                progress(len(paths) / count)
+        finally:
+            workers.shutdown(cancel_futures=True)
+    return paths
+
+
+def read_shard(path: Path) -> Pool:
+    with np.load(path) as arrays:
+        return dict(arrays)

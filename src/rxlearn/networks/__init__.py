@@ -1,0 +1,1 @@
+"""Torch modules. All are real-valued and take (batch, channel, time)."""
