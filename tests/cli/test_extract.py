@@ -5,6 +5,9 @@ import pytest
 import sigmf
 
 from rxlearn.cli import main
+from rxlearn.synthesis.draws import noise
+from rxlearn.synthesis.emitters import emit
+from rxlearn.synthesis.linear import Linear
 
 TONE = np.exp(-2j * np.pi * 0.1 * np.arange(50_000)).astype(np.complex64)
 READ = ["extract", "tone.cf32", "--rate", "1M", "--frequency", "100M"]
@@ -43,3 +46,36 @@ def test_refusals_write_nothing(tmp_path, capsys, arguments, hint):
     (line,) = capsys.readouterr().err.splitlines()
     assert hint in line
     assert [path.name for path in tmp_path.iterdir()] == ["tone.cf32"]
+
+
+@pytest.fixture
+def pair():
+    rng = np.random.default_rng(0)
+    samples = noise(rng, 80_000)
+    emit(samples, "qpsk", [(10_000, 40_000)], 0.2, 0.06, 25, rng, Linear("qpsk", 0.05))
+    emit(samples, "bpsk", [(30_000, 70_000)], -0.3, 0.024, 18, rng, Linear("bpsk", 0.02))
+    samples.tofile("pair.cf32")
+    return ["extract", "pair.cf32", "--rate", "1M", "--frequency", "100M", "-o", "a.sigmf-meta"]
+
+
+@pytest.mark.parametrize("stretch", [[], ["--start", "5ms"]])
+def test_one_signal_is_centred_with_a_margin(capsys, pair, stretch):
+    assert main([*pair, *stretch, "--signal", "2", "--json"]) == 0
+    record = json.loads(capsys.readouterr().out)
+    assert record["signal"]["modulation"] == "bpsk"
+    assert record["frequency_hz"] == pytest.approx(99.7e6, abs=1e3)
+    assert 30e3 < record["sample_rate_hz"] < 50e3
+    assert record["samples"] / record["sample_rate_hz"] == pytest.approx(0.044, rel=0.02)
+    power = np.abs(sigmf.fromfile("a.sigmf-meta").read_samples()) ** 2
+    assert max(power[:50].mean(), power[-50:].mean()) < power.mean() / 10
+
+
+@pytest.mark.parametrize(
+    ("arguments", "hint"),
+    [(["--signal", "3"], "finds 2 signals"), (["--signal", "0"], "from 1"), (["--model", "m"], "--signal")],
+)
+def test_a_signal_that_is_not_there(tmp_path, capsys, pair, arguments, hint):
+    assert main([*pair, *arguments]) != 0
+    (line,) = capsys.readouterr().err.splitlines()
+    assert hint in line
+    assert not list(tmp_path.glob("a.*"))

@@ -1,0 +1,86 @@
+"""`rxlearn classify`."""
+
+import rxlearn.cli.one_thread  # noqa: F401
+
+# isort: split
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from rxlearn.captures import ReadOptions, check_annotation_output, open_capture
+from rxlearn.classification.annotations import write_annotations
+from rxlearn.classification.results import Classification
+from rxlearn.cli.batch import run_batch
+from rxlearn.cli.classifying import check_writable, classify_with_progress, load_model
+from rxlearn.cli.reading import AS_RECORDED, Reading
+from rxlearn.cli.table import describe_result
+from rxlearn.cli.terminal import FAILURES, printable, warn
+from rxlearn.errors import RxlearnError
+from rxlearn.report import report_path, write_report
+
+
+def classify(
+    *captures: str,
+    model: Annotated[Path | None, Parameter(metavar="DIR")] = None,
+    report: Annotated[Path | None, Parameter(metavar="OUT.html")] = None,
+    annotate: Annotated[Path | None, Parameter(metavar="OUT.sigmf-meta")] = None,
+    every_row: Annotated[bool, Parameter(name="--all", show_default=False)] = False,
+    json: Annotated[bool, Parameter(show_default=False)] = False,
+    reading: Reading = AS_RECORDED,
+) -> int:
+    """Find the signals in captures and name their modulations.
+
+    Args:
+        captures: SigMF, WAV, raw, .npy, .mat or BLUE files.
+        model: A model folder to use in place of the shipped model.
+        report: Write one web page with the labelled spectrogram and each signal's plots.
+        annotate: Write the signals of one capture as SigMF annotations, keeping those already there.
+        every_row: List every signal, however many there are.
+        json: Print one JSON object a line.
+    """
+    options = reading.options()
+    if annotate and len(captures) > 1:
+        warn(f"--annotate describes one capture, not {len(captures)}; run it once for each")
+        return 2
+    if report:
+        check_writable(report_path(report))
+        _refuse_input(report, captures, options)
+    if annotate:
+        check_writable(annotate)
+    classifier = load_model(model)
+    reported: list[Classification] = []
+    written: list[Path] = []
+
+    def work(name: str) -> Classification:
+        capture = open_capture(name, options)
+        if annotate:
+            check_annotation_output(capture, annotate)
+        result = classify_with_progress(capture, classifier, with_previews=report is not None)
+        if annotate:
+            written.append(write_annotations(result, capture, annotate))
+        if report:
+            reported.append(result)
+        return result
+
+    def show(result: Classification) -> None:
+        print(describe_result(result, every_row=every_row) + "\n" * (len(captures) > 1), flush=True)
+
+    status = run_batch(captures, work, json=json, record=Classification.to_dict, show=show)
+    if report and reported:
+        written.append(write_report(reported, report))
+    for path in () if json else written:
+        print(f"Wrote {printable(path)}")
+    return status
+
+
+def _refuse_input(report: Path, captures: Sequence[str], options: ReadOptions) -> None:
+    """Raise if the report would replace a file of any capture, even one that cannot be read."""
+    for name in captures if report.exists() else ():
+        try:
+            files = open_capture(name, options).files
+        except FAILURES:
+            files = (Path(name),)
+        if any(file.exists() and report.samefile(file) for file in files):
+            raise RxlearnError(f"{report}: it is an input, and inputs never change; name another --report")
