@@ -8,7 +8,7 @@ from rxlearn.dsp.arrays import Reals, Samples
 from rxlearn.dsp.runs import smooth, smooth_complex
 from rxlearn.dsp.tuning import phasor
 from rxlearn.frontend import clock
-from rxlearn.frontend.baseband import LONGEST, OVERSAMPLING, Baseband
+from rxlearn.frontend.baseband import LONGEST, OVERSAMPLING, Baseband, long_look
 from rxlearn.frontend.finder import Region
 from rxlearn.frontend.symbols import derotated, recover_symbols
 
@@ -96,7 +96,7 @@ def _on_log_axis(values: Reals, places: Reals) -> tuple[Reals, Reals]:
     return largest, total / np.maximum(np.diff(edges), 1)
 
 
-def _rhythms(samples: Samples) -> Reals:
+def _rhythms(samples: Samples, look: Baseband, region: Region) -> Reals:
     """Curves against log time scale, slow to fast: spectra of level and frequency, and repetition."""
     size = fft.next_fast_len(max(len(samples), 512), real=True)
     places = size * np.geomspace(1e-4, 0.5, POINTS + 1)
@@ -111,8 +111,12 @@ def _rhythms(samples: Samples) -> Reals:
         power = spectra.power(fft.rfft(values - values.mean(), size)) / len(values)
         largest, mean = _on_log_axis(power / (power.mean() + 1e-30) if relative else 10 * power, places)
         curves += [_log(largest), _log(mean)]
-    repeats, _ = _on_log_axis(clock.repetition(samples), np.geomspace(2, LONGEST * 0.75, POINTS + 1))
-    return np.stack([*curves, _log(repeats[::-1], -10)])
+    unbroken, speed = long_look(region, look)
+    lags = speed * np.geomspace(8, LONGEST * 0.75, POINTS + 1)
+    largest, mean = _on_log_axis(clock.repetition(unbroken), lags)
+    # Among more lags chance reaches higher, so the height that it would reach is taken out.
+    chance = 1 + np.log(np.maximum(np.diff(lags), 1))
+    return np.stack([*curves, 2 * _log(largest / chance, -5)[::-1], _log(mean, -10)[::-1]])
 
 
 def _constellation(symbols: Samples) -> Reals:
@@ -161,7 +165,7 @@ def describe(look: Baseband, region: Region) -> Features:
         "waveform": _waveform(samples),
         "track": _track(samples),
         "spectra": _spectra(samples, look, region),
-        "rhythms": _rhythms(samples),
+        "rhythms": _rhythms(samples, look, region),
         "summary": np.concatenate([np.array(scalars, float), *levels, _constellation(symbols)]),
     }
     return {name: np.nan_to_num(values).clip(-10, 10).astype(np.float16) for name, values in features.items()}

@@ -85,7 +85,7 @@ def examine(region: Region, classifier: Classifier, with_preview: bool) -> list[
     center = float(np.median([each.center for each in looks]))
     if verdict.family == "carrier" and abs(center) < 1 / region.view.size:
         return []  # the receiver's own DC
-    rate = symbol_rate(look, verdict.modulation)
+    rate = symbol_rate(look, region, verdict.modulation)
     preview = (
         previews.preview(look, region, verdict.family, verdict.modulation, rate) if with_preview else None
     )

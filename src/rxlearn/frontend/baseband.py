@@ -15,6 +15,7 @@ from rxlearn.frontend.finder import Region, informative_band
 OVERSAMPLING = 2.5  # baseband samples in 1 / bandwidth
 LONGEST = 1 << 15  # baseband samples in one look
 _MOST_READ = 1 << 22
+_LONG_READ = 1 << 19
 _FEWEST_CYCLES = 48  # a band is never narrower than this many resolution cells
 _PAUSE = 160  # baseband samples; shorter silences belong to the modulation
 
@@ -51,10 +52,10 @@ class Baseband:
 
 def _pieces(region: Region, width: float) -> Integers:
     """The region's bursts with a margin, and with short gaps left in so that pulse timing survives."""
-    margin = int(min(12 / width, region.on_samples / 2))
-    bursts = np.clip(region.bursts + np.array([-margin, margin]), 0, region.view.stretch.count)
+    margin = int(min(12 / width, np.diff(region.clear).sum() / 2))
+    bursts = np.clip(region.clear + np.array([-margin, margin]), 0, region.view.stretch.count)
     gaps = bursts[1:, 0] - bursts[:-1, 1]
-    return joined(bursts, gaps < min(150 / width + 2 * np.median(np.diff(region.bursts)), 2000 / width))
+    return joined(bursts, gaps < min(150 / width + 2 * np.median(np.diff(region.clear)), 2000 / width))
 
 
 def _budget(width: float) -> int:
@@ -67,9 +68,9 @@ def looks_available(region: Region) -> int:
     return math.ceil(np.diff(_pieces(region, width)).sum() / _budget(width))
 
 
-def _read(region: Region, width: float, place: float) -> Samples:
-    """As much of the region as one look takes, centred `place` (0 to 1) of the way through its on-time."""
-    pieces, budget = _pieces(region, region.high - region.low), _budget(width)
+def _read(region: Region, budget: int, place: float) -> Samples:
+    """Up to `budget` samples of the region, centred `place` (0 to 1) of the way through its on-time."""
+    pieces = _pieces(region, region.high - region.low)
     ends = np.cumsum(pieces[:, 1] - pieces[:, 0])
     first = int(np.clip(place * ends[-1] - budget / 2, 0, max(ends[-1] - budget, 0)))
     parts = []
@@ -132,7 +133,7 @@ def isolate(region: Region, place: float = 0.5) -> Baseband:
     low, high = region.low, region.high
     for zooms_left in (2, 1, 0):
         middle, width = (low + high) / 2, high - low
-        heard = _read(region, width, place)
+        heard = _read(region, _budget(width), place)
         ratio = 1.0 if width > 0.3 else max(1.5 * width, 64 / len(heard))
         coarse = tune(heard, middle, ratio)
         excess, floor = _excess(region, coarse, middle, ratio, width)
@@ -168,3 +169,16 @@ def isolate(region: Region, place: float = 0.5) -> Baseband:
         power=max(total - noise_power, 0.02 * total, 1e-30),
         noise=noise,
     )
+
+
+def long_look(region: Region, look: Baseband) -> tuple[Samples, float]:
+    """As much of a wide, noise-like signal as is worth reading, and its rate against the look's.
+
+    The prefix of weak or lightly loaded OFDM shows only over many symbols.
+    """
+    power = spectra.power(look.active)
+    ratio = min(1.2 * look.ratio / OVERSAMPLING, 1)
+    more = min(np.diff(region.clear).sum(), _LONG_READ) * look.ratio / len(look.samples)
+    if more < 1.5 or np.mean(power**2) < 1.45 * np.mean(power) ** 2:
+        return look.samples, 1.0
+    return tune(_read(region, _LONG_READ, 0.5), look.tuned * (ratio < 1), ratio), ratio / look.ratio

@@ -12,7 +12,8 @@ from rxlearn.dsp import spectra
 from rxlearn.dsp.arrays import Reals, Samples
 from rxlearn.dsp.modulations import FAMILY_OF
 from rxlearn.dsp.runs import smooth
-from rxlearn.frontend.baseband import OVERSAMPLING, Baseband
+from rxlearn.frontend.baseband import LONGEST, OVERSAMPLING, Baseband, long_look
+from rxlearn.frontend.finder import Region
 
 _CONVINCING = 16.0  # times the continuum; noise gets there in about one look in 500
 _FASTEST = 1.25 / OVERSAMPLING
@@ -104,26 +105,27 @@ def _line_pair(samples: Samples, narrowest: float, widest: float) -> Line:
 
 
 def repetition(samples: Samples) -> Reals:
-    """For each lag, how far the autocorrelation stands above chance, after flattening the spectrum."""
-    count = len(samples)
-    size = fft.next_fast_len(2 * count)
-    power = spectra.power(fft.fft(samples, size))
-    envelope = smooth(power, size / 64)
-    flat = power / (envelope + 0.3 * envelope.mean() + 1e-30)
-    correlation = spectra.power(fft.rfft(flat)[: count * 3 // 4])
-    return np.asarray(
-        correlation * size / (flat @ flat + 1e-30) / size / (1 - np.arange(len(correlation)) / count)
-    )
+    """For each lag, the power of the autocorrelation over what chance gives, after flattening the spectrum."""
+    length = min(len(samples), LONGEST)
+    size = fft.next_fast_len(2 * length if len(samples) <= LONGEST else length)
+    frames = samples[: len(samples) // length * length].reshape(-1, length)
+    power = spectra.power(fft.fft(frames / (np.abs(samples).max() + 1e-30), size)).mean(axis=0)
+    blur, scatter = size / 48, 1 + 7 / len(frames) ** 0.5
+    # A tone would correlate at every lag, so lines are cut down to the height of noise.
+    envelope = smooth(np.minimum(power, scatter * smooth(power, blur)), blur)
+    flat = (np.minimum(power, scatter * envelope) - envelope) / (envelope + 0.2 * envelope.mean() + 1e-30)
+    correlation = spectra.power(fft.rfft(flat)[: min(length * 3 // 4, size // 2)])
+    return np.asarray(correlation / (flat @ flat + 1e-30))
 
 
 def _ofdm_clock(samples: Samples) -> Line:
     """The prefix repeats one FFT length later, and does so once a symbol."""
     strength = repetition(samples)
-    strength[:24] = 0
+    strength[:12] = 0
     best = Line(0.0, 0.0)
     for _ in range(6):  # echoes and pilots repeat too, but not in step with the symbols
         lag = int(np.argmax(strength))
-        if not lag or lag > len(samples) / 2:
+        if strength[lag] < 10 or lag > len(samples) / 8:
             break
         strength[int(lag * 0.97) : int(lag * 1.03) + 2] = 0
         product = samples[lag:] * samples[:-lag].conj()
@@ -135,7 +137,7 @@ def _ofdm_clock(samples: Samples) -> Line:
     return best
 
 
-def symbol_rate(look: Baseband, modulation: str) -> float | None:
+def symbol_rate(look: Baseband, region: Region, modulation: str) -> float | None:
     """Shortest elements a sample of the capture, or None where there is no clock or none shows."""
     family, first, last = FAMILY_OF[modulation], *np.flatnonzero(look.on)[[0, -1]]
     samples = look.samples[first : last + 1] * look.on[first : last + 1]
@@ -155,7 +157,9 @@ def symbol_rate(look: Baseband, modulation: str) -> float | None:
     elif family in ("psk", "qam"):
         line = linear_clock(samples)
     elif family == "ofdm":
-        line = _ofdm_clock(samples)
+        samples, speed = long_look(region, look)
+        line = _ofdm_clock(samples / (np.abs(samples).max() + 1e-30))
+        line = Line(line.frequency * speed, line.prominence)
     else:
         return None
     return line.frequency * look.ratio if line.prominence > 0.7 * _CONVINCING else None

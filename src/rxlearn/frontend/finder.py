@@ -6,7 +6,7 @@ import numpy as np
 
 from rxlearn.dsp import spectra
 from rxlearn.dsp.arrays import Integers, Mask, Reals
-from rxlearn.dsp.runs import runs, smooth
+from rxlearn.dsp.runs import dilated, runs, smooth
 from rxlearn.frontend.floor import Floor, Plateau, estimate_floor
 from rxlearn.frontend.kinship import gather
 from rxlearn.frontend.patches import Patch, peel
@@ -19,12 +19,14 @@ SHORTEST_STRETCH = 64
 class Region:
     """A candidate signal: `bursts` (n, 2) in samples of the stretch, `low` to `high` in cycles a sample.
 
-    `spectrum` is the mean density of the whole survey while it is on, and `noise` the floor under it.
+    `clear` is the part of `bursts` that no stronger signal drowns.
+    `spectrum` is the mean density of the whole survey at those times, and `noise` the floor under it.
     A `plateau` is part of the floor itself: most are noise, some are signals that fill their band.
     """
 
     view: Survey
     bursts: Integers
+    clear: Integers
     low: float
     high: float
     spectrum: Reals
@@ -58,26 +60,34 @@ def informative_band(excess: Reals, noise: Reals, share: float) -> tuple[float, 
     return low, high
 
 
-def _region(view: Survey, rows: Mask, band: tuple[float, float], noise: Reals, plateau: bool) -> Region:
+def _bursts(view: Survey, rows: Mask) -> Integers:
     bursts = runs(rows) * view.row_samples
     if rows[-1]:
         bursts[-1, 1] = view.stretch.count
-    first, last = np.flatnonzero(rows)[[0, -1]]
-    spectrum = rows[first : last + 1].astype(np.float32) @ view.power[first : last + 1] / rows.sum()
-    return Region(view, bursts, view.frequency(band[0]), view.frequency(band[1]), spectrum, noise, plateau)
+    return bursts
 
 
-def _from_patch(view: Survey, floor: Floor, patch: Patch) -> Region:
-    low, high = informative_band(patch.excess, floor.density, 0.997)
-    band = max(min(low, patch.low) - 0.5, 0), min(max(high, patch.high) + 0.5, len(patch.excess))
-    return _region(view, patch.rows, band, floor.density, False)
+def _region(view: Survey, patch: Patch, others: list[Patch], noise: Reals, plateau: bool) -> Region:
+    """The region of `patch`, to be heard when none of `others` drowns it."""
+    low, high = patch.band if plateau else informative_band(patch.excess, noise, 0.997)
+    low, high = max(min(low, patch.low) - 0.5, 0), min(max(high, patch.high) + 0.5, len(noise))
+    bins = slice(int(low), int(high) + 1)
+    bearable = patch.excess[bins].sum() * (0.15 if plateau else 1)
+    clear = patch.rows.copy()
+    for other in others:
+        if other is not patch and other.excess[bins].sum() > bearable:
+            clear &= ~dilated(other.rows, 2)
+    clear = clear if clear.sum() > patch.rows.sum() / 8 else patch.rows
+    first, last = np.flatnonzero(clear)[[0, -1]]
+    spectrum = clear[first : last + 1].astype(np.float32) @ view.power[first : last + 1] / clear.sum()
+    edges = view.frequency(low), view.frequency(high)
+    return Region(view, _bursts(view, patch.rows), _bursts(view, clear), *edges, spectrum, noise, plateau)
 
 
-def _from_plateau(view: Survey, floor: Floor, plateau: Plateau) -> Region:
+def _plateau_patch(view: Survey, floor: Floor, plateau: Plateau) -> Patch:
     loudness = smooth(view.power[:, plateau.low : plateau.high].mean(axis=1), 3 / view.looks)
     rows = floor.live & (loudness >= np.median(loudness[floor.live]) / 4)
-    noise = np.minimum(floor.density, plateau.beside)
-    return _region(view, rows, (plateau.low, plateau.high), noise, True)
+    return Patch(rows, plateau.low, plateau.high, floor.density)
 
 
 def find_regions(view: Survey) -> list[Region]:
@@ -85,16 +95,15 @@ def find_regions(view: Survey) -> list[Region]:
     if view.stretch.count < SHORTEST_STRETCH or not view.power.any():
         return []
     floor = estimate_floor(view)
-    regions = [_from_patch(view, floor, patch) for patch in gather(peel(view, floor), view, floor)]
+    patches = gather(peel(view, floor), view, floor)
+    regions = [
+        _region(view, patch, patches[:rank], floor.density, False) for rank, patch in enumerate(patches)
+    ]
     for plateau in floor.plateaus:
-        candidate = _from_plateau(view, floor, plateau)
-        # Where narrower signals carry most of a plateau's energy, listening to it would only hear them.
-        explained = sum(
-            region.power * region.on_samples
-            for region in regions
-            if candidate.low <= (region.low + region.high) / 2 <= candidate.high
-        )
-        total = candidate.spectrum[plateau.low : plateau.high].sum() / view.size * candidate.on_samples
-        if explained < 0.75 * total:
-            regions.append(candidate)
+        noise = np.minimum(floor.density, plateau.beside)
+        region = _region(view, _plateau_patch(view, floor, plateau), patches, noise, True)
+        # Where other signals carry most of what would be heard, listening would only hear them again.
+        bins = slice(plateau.low, plateau.high)
+        if floor.density[bins].sum() > region.spectrum[bins].sum() / 4:
+            regions.append(region)
     return regions

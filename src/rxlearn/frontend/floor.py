@@ -35,11 +35,15 @@ class Plateau:
 
 @dataclass(frozen=True)
 class Floor:
-    """`density` has a value for each bin of the survey. `live` marks the rows that are not digital silence."""
+    """`density` has a value for each bin of the survey. `live` marks the rows that are not digital silence.
+
+    `swell` is the logarithm of each row's typical power over the floor: it follows gain control and static.
+    """
 
     density: Reals
     plateaus: tuple[Plateau, ...]
     live: Mask
+    swell: Reals
 
 
 def _quiet_spectrum(view: Survey, live: Mask) -> Reals:
@@ -83,15 +87,46 @@ def _top(level: Reals, low: int, high: int) -> tuple[int, int]:
     return low + int(near[0]), low + int(near[-1]) + 1
 
 
-def _bumps(level: Reals, wraps: bool) -> tuple[Reals, list[tuple[int, int]]]:
-    """What lies under the bumps of `level`, and where they are."""
-    size = max(int(_WIDEST_BUMP * len(level)), 1)
+def _bumps(level: Reals, widest: float, wraps: bool) -> tuple[Reals, list[tuple[int, int]]]:
+    """What lies under the bumps of `level` that are up to `widest` of it wide, and where they are."""
     calm = np.exp(smooth(np.log(level), len(level) / 100))
-    under = ndimage.grey_opening(calm, size=size, mode="wrap" if wraps else "nearest")
+    under = ndimage.grey_opening(
+        calm, size=max(int(widest * len(level)), 1), mode="wrap" if wraps else "nearest"
+    )
     # An opening follows the dips of a noisy curve, so it lies a little low.
     under *= np.clip(np.quantile(level / under, 0.25), 1, 1.3)
     ratio = level / under
     return under, [(a, b) for a, b in runs(ratio > _BUMP_FOOT).tolist() if ratio[a:b].max() > _BUMP_PEAK]
+
+
+def _whole_bumps(level: Reals, wraps: bool) -> tuple[Reals, list[tuple[int, int]]]:
+    """`_bumps`, except that one about as wide as the limit is only the cap of a wider one, and gives way to it."""
+    under, bumps = _bumps(level, _WIDEST_BUMP, wraps)
+    for low, high in bumps:
+        if high - low > 0.8 * _WIDEST_BUMP * len(level):
+            deeper, wide = _bumps(level, 2 * _WIDEST_BUMP, wraps)
+            for first, last in wide:
+                if first <= low and high <= last and under[low] > 2.5 * deeper[low]:
+                    under[first:last] = deeper[first:last]
+                    return under, [
+                        (first, last),
+                        *(bump for bump in bumps if bump[1] <= first or bump[0] >= last),
+                    ]
+    return under, bumps
+
+
+def _passband(view: Survey, level: Reals, under: Reals, low: int, high: int) -> tuple[int, int] | None:
+    """The shelf in a bump, if it has one that a receiver's filter would make: flat, deep, and about zero."""
+    calm = ndimage.median_filter(level[low:high], (high - low) // 32 + 1, mode="nearest")
+    shelf = ndimage.grey_opening(calm, size=max((high - low) // 2, 1), mode="nearest")
+    first, last = low + np.flatnonzero(shelf >= shelf.max() / 4)[[0, -1]]
+    if last - first < 24:
+        return None
+    edges = view.frequency(first), view.frequency(last)
+    placed = edges[0] < edges[1] / 4 if view.stretch.capture.is_real else abs(sum(edges)) < 0.08 * edges[1]
+    flat = np.mean(level[first:last] < 2 * shelf.max()) > 0.4
+    deep = shelf.max() > 12 * np.median(under[low:high])
+    return (int(first), int(last) + 1) if placed and flat and deep else None
 
 
 def estimate_floor(view: Survey) -> Floor:
@@ -102,21 +137,27 @@ def estimate_floor(view: Survey) -> Floor:
     live = live if live.sum() >= 4 else np.ones_like(live)
     quiet = _quiet_spectrum(view, live)
     level = np.maximum(ndimage.median_filter(quiet, 7, mode="nearest"), least)
-    under, bumps = _bumps(level, wraps=len(level) == view.size)
+    under, bumps = _whole_bumps(level, wraps=len(level) == view.size)
     density, plateaus = level.copy(), []
     for low, high in bumps:
         first, last = _top(level, low, high)
-        if last - first >= 16 and _looks_like_noise(view, first, last):
-            if level[first:last].max() > under.max() / 300:
-                plateaus.append(Plateau(first, last, float(np.median(under[low:high]))))
-            inner_under, inner_bumps = _bumps(level[first:last], wraps=False)
-            for a, b in inner_bumps:
-                density[first + a : first + b] = inner_under[a:b]
-        else:
+        shelf = _passband(view, level, under, low, high)
+        inner = shelf and _bumps(level[slice(*shelf)], 0.55, wraps=False)[1]
+        if shelf and inner:
+            first, last = shelf
+        elif last - first < 16 or not _looks_like_noise(view, first, last):
             density[low:high] = under[low:high]
+            continue
+        if level[first:last].max() > under.max() / 300:
+            plateaus.append(Plateau(first, last, float(np.median(under[low:high]))))
+        inner_under, inner = _bumps(level[first:last], 0.55, wraps=False)
+        for a, b in inner:
+            density[first + a : first + b] = inner_under[a:b]
     whole = Plateau(*_top(under, 0, len(under)), float(np.quantile(density, 0.03)))
     faint_lines = (quiet > density * (1 + 4 / view.independent(live.sum(), 1) ** 0.5)) & (
         quiet < density * _FAINT
     )
     density = np.maximum(np.where(faint_lines, quiet, density), density.max() * _STOPBAND)
-    return Floor(density, (*plateaus, whole), live)
+    edges = np.unique(np.linspace(0, len(density), 16, endpoint=False, dtype=int))
+    parts = np.add.reduceat(view.power, edges, axis=1) / np.add.reduceat(density, edges)
+    return Floor(density, (*plateaus, whole), live, np.log(np.median(parts, axis=1) + 1e-6))

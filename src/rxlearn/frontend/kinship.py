@@ -15,6 +15,11 @@ from rxlearn.frontend.survey import Survey
 _MOST_TONE_TESTS = 80
 
 
+def _steps(values: Reals) -> Reals:
+    padded = np.pad(values, 1, mode="edge")
+    return padded[2:] - padded[:-2]
+
+
 class _Member:
     """A patch with what comparisons need of it."""
 
@@ -36,7 +41,8 @@ class _Member:
         """Steps in loudness from row to row. Unrelated signals may overlap in time, but do not step together."""
         band = slice(*self.patch.band)
         loudness = np.log(self.view.power[:, band].sum(axis=1) + 2 * self.floor.density[band].sum())
-        return np.asarray(np.pad(loudness[2:] - loudness[:-2], 1))
+        # Clipped, so that one shared edge proves nothing; and not counted when the whole spectrum steps.
+        return np.asarray(np.clip(_steps(loudness), -1, 1) * (np.abs(_steps(self.floor.swell)) < 0.35))
 
     def joined(self, other: "_Member") -> "_Member":
         a, b = self.patch, other.patch
@@ -49,7 +55,7 @@ class _Member:
 def _keyed_together(a: _Member, b: _Member) -> bool:
     """Whether `b` is on when `a` is, in more detail than chance would give."""
     inside = (b.patch.rows & a.near_rows).sum() / b.rows
-    if inside < 0.6:
+    if inside < 0.8:
         return False
     total = len(a.patch.rows)
     slack = 1 + a.length / 100
@@ -131,6 +137,7 @@ def _relation(a: _Member, b: _Member) -> str:
     if gap < 0 and b.density > 4 * a.density and b.patch.width < a.patch.width / 4:
         # Denser and far narrower: a signal of its own, heard through a wide one or through raised noise.
         return "part" if _keyed_together(a, b) else ""
+    nested &= during or b.patch.width > a.patch.width / 3
     if nested and (gap < 0 or (gap <= 2 + a.patch.width / 8 and (down_db > 13 or b.rows < a.rows / 2))):
         return "part"
     if gap <= 2 and likeness(a.span, b.span) > 0.8 and min(a.patch.width, b.patch.width) <= 6:
@@ -149,7 +156,7 @@ def _relation(a: _Member, b: _Member) -> str:
         and overlap((mirror[0] - 1, mirror[1] + 1), b.patch.band) > 0.8 * b.patch.width
     ):
         return "echo"
-    under_skirt = a.patch.excess[slice(*b.patch.band)].sum() > b.power / 6
+    under_skirt = a.patch.excess[slice(*b.patch.band)].sum() > b.power / 4
     if during and (
         (under_skirt and down_db > 13)
         or (down_db > 25 and b.rows <= max(3, a.rows / 50) and b.patch.width > 8)

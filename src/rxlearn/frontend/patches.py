@@ -1,5 +1,6 @@
 """Peeling a spectrogram into patches, strongest first: grow one from a seed, take it out, repeat."""
 
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
@@ -113,6 +114,15 @@ class _Peeler:
         profile = self._profile(low, high)
         own = profile - self._beside(low, high)
         profile = own if own[rows].mean() > profile[rows].mean() / 2 else profile
+        if high - low >= 48:
+            # A signal that is even across its band should not be credited with narrower ones inside it.
+            edges = np.linspace(low, high, 8).astype(int).tolist()
+            even = np.sort([self._profile(*part) for part in itertools.pairwise(edges)], axis=0)[2]
+            profile = (
+                np.minimum(profile, 1.5 * even + 0.3)
+                if even[rows].mean() > profile[rows].mean() / 2
+                else profile
+            )
         known = profile[rows]
         level = max(float(np.mean(known[known >= known.mean() / 2])) if known.mean() > 0 else 0, 0.3)
         looks = self.view.independent(1, high - low)
@@ -161,7 +171,10 @@ class _Peeler:
                 break
             seen.add(state)
             rows = self._rows(rows, low, high)
-        own = self._skirts(excess, int(rows.sum()), low, high)
+        # The clicks at a burst's ends are not part of its steady skirts.
+        steady = ~dilated(~rows, 1)
+        steady = steady if steady.sum() > 0.7 * rows.sum() else rows
+        own = self._skirts(self._excess(steady), int(steady.sum()), low, high)
         own[low:high] = np.maximum(excess[low:high], 1e-3 * self.floor[low:high])
         return Patch(rows, low, high, own)
 

@@ -122,7 +122,8 @@ def emit(
     rough = transmitter is None
     transmitter = transmitter or draw_transmitter(modulation, bandwidth, count, rng)
     packets = []
-    for _ in bursts[:_DISTINCT_PACKETS]:
+    repeats = rough and chance(rng, 0.4 if FAMILY_OF[modulation] in ("ask", "fsk") else 0.05)
+    for _ in bursts[: 1 if repeats else _DISTINCT_PACKETS]:
         wave = impairments.unit_power(transmitter.transmit(count, rng))
         if rough:
             wave = wave if count == len(scene) else _keyed_up(wave, modulation, bandwidth, rng)
@@ -131,10 +132,14 @@ def emit(
     drift = 0.0
     if rough and chance(rng, 0.3):
         drift = rng.normal() * min(0.3 * bandwidth, count * bandwidth**2 * log_uniform(rng, 1e-7, 2e-5))
-    sent = impairments.shift(impairments.unit_power(np.stack(packets)), center, drift)
+    # Packets of one band may come from several stations, near and far and not quite in tune.
+    stations = rough and len(bursts) > 1 and chance(rng, 0.3)
+    mistuning = (
+        rng.normal(0, min(bandwidth, 1) * log_uniform(rng, 0.003, 0.06), (len(packets), 1)) if stations else 0
+    )
+    sent = impairments.shift(impairments.unit_power(np.stack(packets)), center + mistuning, drift)
     sent *= np.float32(np.sqrt(min(bandwidth, 1) * 10 ** (level_db / 10)))
-    # Packets of one band may come from several stations, near and far.
-    spread_db = rng.uniform(0, 6) if rough and len(bursts) > 1 and chance(rng, 0.3) else 0.0
+    spread_db = rng.uniform(0, 6) if stations else 0.0
     gains = 10 ** (rng.normal(0, spread_db, len(bursts)) / 20) * np.exp(2j * np.pi * rng.random(len(bursts)))
     gains /= np.sqrt(np.mean(np.abs(gains) ** 2))
     for number, (start, stop) in enumerate(bursts):

@@ -24,7 +24,9 @@ class Framing:
     def symbols(self, order: int, count: int, rng: Generator) -> Integers:
         """`count` symbols below `order`. The preamble alternates the first and the last."""
         symbols = rng.integers(order, size=count)
-        if not self.whitened:
+        if not self.whitened and chance(rng, 0.25):  # one short message, over and over
+            symbols = np.resize(symbols[: int(log_uniform(rng, 16, 400))], count)
+        elif not self.whitened:
             _add_idle_fields(symbols, order, rng)
         preamble = min(int(count * self.preamble_share), 1500)
         symbols[:preamble] = np.arange(preamble) % 2 * (order - 1)
