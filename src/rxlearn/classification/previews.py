@@ -15,7 +15,7 @@ from rxlearn.frontend.symbols import constellation_of
 
 _ROWS, _BINS, _POINTS = 1024, 512, 2000
 # A trace's length: in symbols, in sweeps, or in baseband samples where there is no symbol rate.
-_SYMBOLS, _SWEEPS, _UNKEYED = 48, 6, {"am": 3000, "ssb": 3000, "chirp": 16000, "ask": 1500}
+_SYMBOLS, _SWEEPS, _UNKEYED = 48, 6, {"am": 3000, "ssb": 3000, "chirp": 16000, "ask": 1500, "fm": 1200}
 
 
 def preview(

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 # Pixels, as the style sheet sets a label.
-_HEIGHT, _CHARACTER, _PADDING = 19.0, 7.0, 12.0
+_HEIGHT, _CHARACTER, _PADDING = 19.0, 7.0, 16.0
 
 
 @dataclass(frozen=True)

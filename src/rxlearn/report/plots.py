@@ -12,7 +12,7 @@ from rxlearn.report.columns import fixed, scale_for
 
 _COLUMNS, _ROWS = 1024, 512
 _SILENCE_DB = -290.0
-_LEAST_RANGE_DB, _MOST_RANGE_DB = 20.0, 65.0
+_LEAST_RANGE_DB, _MOST_RANGE_DB = 20.0, 80.0
 
 
 @dataclass(frozen=True)

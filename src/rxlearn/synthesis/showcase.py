@@ -30,14 +30,14 @@ class _Limited(Programme):
 
     def play(self, count: int, rng: Generator, one_sided: bool = False) -> Samples:
         sound = super().play(count, rng).real
-        return np.asarray(np.tanh(sound / sound.std()), np.complex64)
+        return np.asarray(np.tanh(0.4 * sound / sound.std()), np.complex64)
 
 
 # Modulation, transmitter, offset and nominal width in kHz, SNR in dB, then burst starts and length in ms.
 _PLAN: tuple[tuple[str, Transmitter, float, float, float, Sequence[int], int], ...] = (
     ("ofdm", Ofdm(128, 96, 16, 192 * _KHZ, "16qam", 12), 350, 144, 17, (430, 600, 770), 130),
     ("qpsk", Linear("qpsk", 50 * _KHZ), 180, 60, 19, (0,), 1000),
-    ("fm", Fm(_Limited("speech", _KHZ / 1e3), 14e3), 75, 30, 18, (90,), 800),
+    ("fm", Fm(_Limited("speech", _KHZ / 1e3), 17e3), 75, 30, 18, (90,), 800),
     ("2fsk", Fsk(2, 9.6 * _KHZ, 3, "gaussian", 0.7, Framing(0.15)), -55, 40, 20, range(230, 900, 130), 60),
     ("ook", Ask(2, 2 * _KHZ, "pwm", edge=0.3), -145, 8, 24, (60, 200, 340), 100),
     ("chirp", Chirp(125 * _KHZ, 125 * _KHZ / 2048), -270, 125, 8, (500,), 442),
