@@ -3,6 +3,8 @@
 Each function takes samples (..., n). A parameter typed `Each` is one number, or one a row (rows, 1).
 """
 
+import math
+
 import numpy as np
 from numpy.random import Generator
 from scipy import fft
@@ -19,9 +21,19 @@ def _single(value: Each) -> Reals:
     return np.asarray(value, np.float32)
 
 
+def _sweep(count: int, phase: Each, slope: Each, curve: Each = 0.0) -> Samples:
+    """exp(j (phase + slope t + curve t^2)) for t from 0 to `count`."""
+    reach = np.max(np.abs(phase) + count * (np.abs(slope) + count * np.abs(curve)))
+    # Single precision is twice as fast, and good to a milliradian this far.
+    kind = np.float32 if reach < 4096 else np.float64
+    time = np.arange(count, dtype=kind)
+    return phasor(np.asarray(phase, kind) + time * (np.asarray(slope, kind) + np.asarray(curve, kind) * time))
+
+
 def unit_power(samples: Samples) -> Samples:
     """Each row scaled to a mean power of 1."""
-    return np.asarray(samples / np.sqrt(power(samples).mean(axis=-1, keepdims=True) + 1e-20), np.complex64)
+    # NumPy divides complex numbers many times more slowly than it multiplies them.
+    return np.asarray(samples * (power(samples).mean(axis=-1, keepdims=True) + 1e-20) ** -0.5, np.complex64)
 
 
 def compress(samples: Samples, backoff_db: float) -> Samples:
@@ -29,27 +41,39 @@ def compress(samples: Samples, backoff_db: float) -> Samples:
     return np.asarray(samples / (1 + (power(samples) / 10 ** (backoff_db / 10)) ** 2) ** 0.25)
 
 
+def _fading(shape: tuple[int, ...], turns: float, rng: Generator) -> Samples:
+    """Rayleigh gains of unit power that go through about `turns` fades along the last axis."""
+    *rows, count = shape
+    knots, likeness = noise(rng, *rows, int(2 * turns) + 2), 0.0
+    if turns < 0.5:  # less than one fade: move only part of the way to the next value
+        likeness = math.cos(math.pi * turns)
+        knots[..., 1] = likeness * knots[..., 0] + math.sin(math.pi * turns) * knots[..., 1]
+    gains = np.empty(shape, np.complex64)
+    # A straight line between two random values has less power than its ends.
+    way = stretched(np.arange(knots.shape[-1]) % 2.0, count)
+    gains.real, gains.imag = stretched(knots.real, count), stretched(knots.imag, count)
+    return np.asarray(gains * (1 - 2 * (1 - likeness) * way * (1 - way)) ** -0.5)
+
+
 def multipath(samples: Samples, delays: Reals, gains: Reals, doppler: float, rng: Generator) -> Samples:
-    """Add Rayleigh echoes of rms `gains`, `delays` samples late, fading at about `doppler` cycles a sample."""
-    *rows, count = samples.shape
+    """Add Rayleigh echoes of rms `gains`, `delays` samples late, at a Doppler in cycles a sample."""
+    count = samples.shape[-1]
     result = samples.copy()
     for delay, gain in zip(delays, gains, strict=True):
-        whole, part = int(delay), np.float32(delay % 1)
-        padded = np.pad(samples, [(0, 0)] * len(rows) + [(whole + 1, 0)])
-        echo = (1 - part) * padded[..., 1 : count + 1] + part * padded[..., :count]
-        turns = count * doppler
-        knots = noise(rng, *rows, int(2 * turns) + 2) * np.float32(gain)
-        if turns < 0.5:  # less than one fade: move only part of the way to the next value
-            knots[..., 1] = knots[..., 0] + 2 * turns * (knots[..., 1] - knots[..., 0])
-        result += echo * (stretched(knots.real, count) + 1j * stretched(knots.imag, count))
+        whole, part = divmod(float(delay), 1)
+        early = samples[..., : max(count - int(whole), 0)]
+        if early.size:
+            echo = early * (float(gain) * (1 - part))
+            echo[..., 1:] += early[..., :-1] * (float(gain) * part)
+            result[..., int(whole) :] += echo * _fading(echo.shape, echo.shape[-1] * doppler, rng)
     return result
 
 
 def shift(samples: Samples, offset: Each, drift: Each = 0.0, phase: Each = 0.0) -> Samples:
     """Move by `offset` cycles a sample at mid-time, sliding by `drift` from first sample to last."""
     count = samples.shape[-1]
-    time = np.arange(count) - count / 2
-    return samples * phasor(phase + time * (2 * np.pi * offset + (np.pi * drift / count) * time))
+    start = phase + np.pi * count * (drift / 4 - offset)
+    return samples * _sweep(count, start, np.pi * (2 * offset - drift), np.pi * drift / count)
 
 
 def phase_noise(samples: Samples, linewidth: Each, rng: Generator, step: int = 8) -> Samples:
@@ -66,8 +90,8 @@ def add_noise(samples: Samples, noise_power: Each, rng: Generator) -> Samples:
 
 def add_spur(samples: Samples, frequency: Each, amplitude: Each, phase: Each) -> Samples:
     """Add a tone; at frequency zero it is a DC offset."""
-    time = np.arange(samples.shape[-1])
-    return samples + _single(amplitude) * phasor(phase + 2 * np.pi * frequency * time)
+    count = samples.shape[-1] if np.any(frequency) else 1
+    return samples + _single(amplitude) * _sweep(count, phase, 2 * np.pi * frequency)
 
 
 def lowpass_response(frequency: Reals, cutoff: Each, order: Each) -> Reals:
@@ -88,7 +112,7 @@ def iq_imbalance(samples: Samples, gain_db: Each, skew_degrees: Each) -> Samples
 
 def digitise(samples: Samples, full_scale: Each, bits: int | None) -> Samples:
     """Clip I and Q at `full_scale` and, if `bits` is given, round them. Full scale becomes 1."""
-    parts = np.clip(np.ascontiguousarray(samples / _single(full_scale)).view(np.float32), -1, 1)
+    parts = np.clip(np.ascontiguousarray(samples * (1 / _single(full_scale))).view(np.float32), -1, 1)
     if bits:
         half = 2 ** (bits - 1)
         parts = (np.minimum(np.floor(parts * half), half - 1) + 0.5) / half
