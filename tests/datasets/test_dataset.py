@@ -42,7 +42,7 @@ def test_bad_rows(dataset, rows):
 def test_memory_does_not_grow_with_the_dataset(tmp_path):
     tracemalloc.start()
     try:
-        made = synthesise("clean", tmp_path / "a.h5", modulations=["carrier"], per_cell=300)
+        made = synthesise("clean", tmp_path / "a.h5", modulations=["carrier"], per_cell=600)
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()

@@ -112,26 +112,29 @@ def test_carrier_offsets_span_their_range():
 
 
 @pytest.mark.parametrize(
-    "fault",
+    ("key", "slight", "severe"),
     [
-        {"carrier_drift": 1e-5},
-        {"echoes": 2},
-        {"linewidth": 1e-4},
-        {"filter_cutoff": (0.1, 0.2)},
-        {"iq_gain_db": 2},
-        {"iq_skew_degrees": 10},
-        {"dc": 0.3},
-        {"spur": 0.3},
-        {"clipping_db": 6},
-        {"bits": 4},
+        ("carrier_drift", 1e-12, 1e-5),
+        ("echo_gain", 1e-9, 1),
+        ("echo_delay", 3.01, 4),
+        ("doppler", 1e-9, 4e-4),
+        ("linewidth", 1e-12, 1e-4),
+        ("filter_cutoff", [0.5, 0.5], [0.1, 0.1]),
+        ("iq_gain_db", 1e-9, 2),
+        ("iq_skew_degrees", 1e-9, 10),
+        ("dc", 1e-9, 0.3),
+        ("spur", 1e-9, 0.3),
+        ("clipping_db", 1e-9, 6),
+        ("bits", 16, 4),
     ],
-    ids=lambda fault: next(iter(fault)),
 )
-def test_each_impairment_acts(fault):
-    clean, impaired = (
-        simulate(8, modulations=["qpsk"], impairments=faults).samples for faults in ({}, fault)
+def test_each_impairment_acts(key, slight, severe):
+    """Both strengths make the same random draws, so only the impairment differs."""
+    first, second = (
+        simulate(32, modulations=["qpsk"], snr_db=[10], impairments={"echoes": 3, "echo_gain": 1, key: value})
+        for value in (slight, severe)
     )
-    assert np.abs(clean - impaired).max() > 0.05
+    assert np.abs(first.samples - second.samples).max() > 0.03
 
 
 def test_probability_is_the_share_of_windows_touched():

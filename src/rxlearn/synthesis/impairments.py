@@ -4,6 +4,7 @@ Each function takes samples (..., n). A parameter typed `Each` is one number, or
 """
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -25,7 +26,7 @@ def _sweep(count: int, phase: Each, slope: Each, curve: Each = 0.0) -> Samples:
     """exp(j (phase + slope t + curve t^2)) for t from 0 to `count`."""
     reach = np.max(np.abs(phase) + count * (np.abs(slope) + count * np.abs(curve)))
     # Single precision is twice as fast, and good to a milliradian this far.
-    kind = np.float32 if reach < 4096 else np.float64
+    kind: type[np.floating[Any]] = np.float32 if reach < 4096 else np.float64
     time = np.arange(count, dtype=kind)
     return phasor(np.asarray(phase, kind) + time * (np.asarray(slope, kind) + np.asarray(curve, kind) * time))
 

@@ -28,7 +28,9 @@ from rxlearn.synthesis.transmitters import Transmitter, draw_transmitter
 # Samples simulated on each side of a window and thrown away, because FFT filtering wraps round.
 _GUARD = 24
 # Samples impaired at once: enough to hide NumPy's overhead, few enough to stay in the cache.
-_BLOCK = 1 << 15
+_BLOCK = 1 << 16
+# Samples in each batch of a grid: enough that writing them costs little.
+_GRID_BATCH = 1 << 19
 # Speech pauses, so these send more rows than are kept.
 _AIRTIME = {"am": 1.5, "ssb": 1.75, "fm": 1.25}
 _TIMINGS = 32
@@ -74,9 +76,8 @@ def simulate_windows(recipe: Recipe, count: int, rng: Generator) -> Windows:
     if count < 1:
         raise RxlearnError(f"count must be at least 1, not {count}")
     snrs = np.split(rng.choice(recipe.snr_db, count), range(recipe.per_stream, count, recipe.per_stream))
-    labels = np.resize(rng.permutation(len(recipe.modulations)), len(snrs))
-    blocks = list(_blocks(recipe, map(_Stream, range(len(snrs)), labels, snrs), rng))
-    return Windows(*(np.concatenate([getattr(b, field.name) for b in blocks]) for field in fields(Windows)))
+    labels = np.resize(rng.permutation(len(recipe.modulations)), len(snrs)).tolist()
+    return _batch(recipe, list(map(_Stream, range(len(snrs)), labels, snrs)), rng)
 
 
 def simulate_grid(recipe: Recipe, rng: Generator) -> Iterator[Windows]:
@@ -90,19 +91,24 @@ def simulate_grid(recipe: Recipe, rng: Generator) -> Iterator[Windows]:
             for label in range(classes):
                 yield _Stream(turn * classes + label, label, snrs[cells])
 
-    return _blocks(recipe, streams(), rng)
+    return (_batch(recipe, group, rng) for group in _grouped(recipe, streams(), _GRID_BATCH))
 
 
-def _blocks(recipe: Recipe, streams: Iterable[_Stream], rng: Generator) -> Iterator[Windows]:
+def _grouped(recipe: Recipe, streams: Iterable[_Stream], samples: int) -> Iterator[list[_Stream]]:
     pending = iter(streams)
-    while block := list(islice(pending, max(1, _BLOCK // (recipe.length * recipe.per_stream)))):
-        yield _simulate(recipe, block, rng)
+    while group := list(islice(pending, max(1, samples // (recipe.length * recipe.per_stream)))):
+        yield group
+
+
+def _batch(recipe: Recipe, streams: Iterable[_Stream], rng: Generator) -> Windows:
+    blocks = [_simulate(recipe, group, rng) for group in _grouped(recipe, streams, _BLOCK)]
+    return Windows(*(np.concatenate([getattr(b, field.name) for b in blocks]) for field in fields(Windows)))
 
 
 def _simulate(recipe: Recipe, streams: Sequence[_Stream], rng: Generator) -> Windows:
     faults = recipe.impairments
     lead = _GUARD + math.ceil(faults.echo_delay) * bool(faults.echoes)
-    span = 16 * fft.next_fast_len(math.ceil((lead + recipe.length + _GUARD) / 16), real=True)
+    span = fft.next_fast_len(lead + recipe.length + _GUARD, real=True)
     window = slice(span - _GUARD - recipe.length, span - _GUARD)
     counts = [len(stream.snr_db) for stream in streams]
     rows, rates = [], []
@@ -150,7 +156,7 @@ def _cut(
         transmitter, kept = _draw(recipe, modulation, sent * span, rng), []
         for _ in range(_BURSTS_PER_TRANSMITTER):
             # Skipping a little keeps symbols from starting at the same place in every stream.
-            skip = int(rng.integers(span))
+            skip = int(rng.integers(span // 4))
             burst = transmitter.transmit(skip + sent * span, rng)[skip:].astype(np.complex64, copy=False)
             rows = _gated(burst.reshape(sent, span), window, recipe.packet_edges, rng)
             kept.append(rows if modulation == "carrier" else rows[_is_modulated(rows[:, window])])
