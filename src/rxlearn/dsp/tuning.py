@@ -38,9 +38,13 @@ def _complex(pairs: Reals) -> Samples:
     return np.ascontiguousarray(pairs).view(np.complex64).ravel()
 
 
-def resample(samples: Samples, ratio: float) -> Samples:
-    """`samples` (n,) at `ratio` times their rate, with no delay."""
-    return samples if ratio == 1 else _complex(soxr.resample(_pairs(samples), 1.0, ratio))
+def resample(samples: Samples, ratio: float, quick: bool = False) -> Samples:
+    """`samples` (n,) at `ratio` times their rate, with no delay.
+
+    `quick` has 16 bits of precision for 20, and designs its filter in a quarter of the time.
+    """
+    quality = "MQ" if quick else "HQ"
+    return samples if ratio == 1 else _complex(soxr.resample(_pairs(samples), 1.0, ratio, quality))
 
 
 def tune(samples: Samples, center: float, ratio: float) -> Samples:

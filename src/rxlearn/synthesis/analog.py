@@ -24,10 +24,11 @@ class Programme:
     def play(self, count: int, rng: Generator, one_sided: bool = False) -> Samples:
         """`count` samples at the output rate: the sound, or its analytic signal if `one_sided`."""
         step = audio.RATE_HZ * self.hertz
-        sound = audio.programme(self.kind, int(count * step) + 16, rng, self.band_hz, self.emphasis)
+        length = fft.next_fast_len(int(count * step) + 16, real=True)
+        sound = audio.programme(self.kind, length, rng, self.band_hz, self.emphasis)
         if one_sided:
-            return resample(fft.ifft(2 * fft.rfft(sound), len(sound)), 1 / step)[:count]
-        return resample(sound.astype(np.complex64), 1 / step)[:count]
+            return resample(fft.ifft(2 * fft.rfft(sound), len(sound)), 1 / step, quick=True)[:count]
+        return resample(sound.astype(np.complex64), 1 / step, quick=True)[:count]
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from scipy import fft
 from rxlearn.dsp import pulses
 from rxlearn.dsp.arrays import Reals
 from rxlearn.dsp.spectra import hann
+from rxlearn.dsp.tuning import phasor
 from rxlearn.synthesis.draws import chance, log_uniform, stretched, wander
 
 RATE_HZ = 16_000
@@ -23,9 +24,10 @@ def speech(count: int, rng: Generator, pauses: float = 0.2) -> Reals:
     pitch_hz = log_uniform(rng, 80, 260) * np.exp(rng.uniform(0.03, 0.2) * wander(rng, length, 3000))
     cycles = np.cumsum(pitch_hz / RATE_HZ, dtype=np.float64)
     glottis = np.diff((cycles % 1).astype(np.float32), prepend=np.float32(0)) * -10
-    syllables = int(frames / rng.uniform(9, 22)) + 2
+    syllables = int(frames / rng.uniform(6, 20)) + 2
     loudness = (
-        np.exp(rng.normal(0, 0.5, syllables)) * (np.repeat(rng.random(syllables), 3) > pauses)[:syllables]
+        np.exp(rng.normal(0, rng.uniform(0.15, 0.45), syllables))
+        * (np.repeat(rng.random(syllables), 3) > pauses)[:syllables]
     )
     loudness[rng.integers(syllables - 1)] = 1
     unvoiced = stretched((rng.random(syllables) < 0.2).astype(float), length) ** 2
@@ -37,6 +39,10 @@ def speech(count: int, rng: Generator, pauses: float = 0.2) -> Reals:
     resonances = 1 / (1 + ((hertz - formants[..., None]) / np.float32(rng.uniform(70, 160))) ** 2)
     tract = np.tensordot(heights, resonances, 1) + rng.uniform(0, 0.8) / (1 + (hertz / 250) ** 2)
     tract = tract + unvoiced[: frames * hop : hop, None] * 0.2 * (hertz > 2500)
+    # A real tract delays some frequencies more than others, and microphones have either polarity.
+    tract = tract * phasor(
+        rng.uniform(0, 7) + rng.uniform(0.5, 3) * wander(rng, len(hertz), rng.uniform(3, 12))
+    )
     pieces = fft.irfft(fft.rfft(sliding_window_view(source, _FRAME)[::hop] * hann(_FRAME)) * tract)
     voice = (pieces[1:, :hop] + pieces[:-1, hop:]).ravel()[:count]
     return np.asarray(voice * stretched(loudness, count) ** 2)
@@ -72,7 +78,7 @@ def programme(kind: str, count: int, rng: Generator, band_hz: tuple[float, float
     """`count` samples of `kind` at RATE_HZ, filtered and compressed as for the air, with peaks near 1."""
     length = fft.next_fast_len(max(count, 512), real=True)
     if kind == "speech":
-        sound = speech(length, rng, pauses=rng.uniform(0, 0.4))
+        sound = speech(length, rng, pauses=rng.uniform(-0.1, 0.35))
     else:
         sound = music(length, rng) if kind == "music" else tones(length, rng)
     sound = sound / (sound.std() + 1e-12) + log_uniform(rng, 0.002, 0.1) * rng.standard_normal(length)

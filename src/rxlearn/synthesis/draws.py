@@ -8,6 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from rxlearn.dsp.arrays import Reals, Samples
+from rxlearn.dsp.tuning import phasor
 
 T = TypeVar("T")
 
@@ -29,8 +30,9 @@ def pick(rng: Generator, weights: Mapping[T, float]) -> T:
 
 def noise(rng: Generator, *shape: int) -> Samples:
     """White circular Gaussian noise of unit power."""
-    pairs = rng.standard_normal((*shape, 2), np.float32) * np.float32(0.5**0.5)
-    return pairs.view(np.complex64)[..., 0]
+    # Box and Muller's method vectorises, which NumPy's ziggurat does not.
+    turn, share = rng.random((2, *shape), np.float32)
+    return np.asarray(phasor(2 * np.pi * turn) * np.sqrt(-np.log(1 - share)))
 
 
 def stretched(knots: Reals, count: int) -> Reals:

@@ -76,4 +76,4 @@ class Linear:
         if self.pulse == "smoothed":
             frequency = fft.fftfreq(len(wave), 1 / _OVERSAMPLING).astype(np.float32)
             wave = fft.ifft(fft.fft(wave) * pulses.gaussian(frequency, 0.4 + self.rolloff))
-        return resample(wave.astype(np.complex64), step)[:count]
+        return resample(wave.astype(np.complex64), step, quick=True)[:count]

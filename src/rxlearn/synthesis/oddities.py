@@ -73,4 +73,4 @@ class Oddity:
 
     def transmit(self, count: int, rng: Generator) -> Samples:
         wave = _KINDS[self.kind](fft.next_fast_len(int(count * self.bandwidth) + 16), rng)
-        return resample(wave.astype(np.complex64), 1 / self.bandwidth)[:count]
+        return resample(wave.astype(np.complex64), 1 / self.bandwidth, quick=True)[:count]

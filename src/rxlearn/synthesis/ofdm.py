@@ -84,4 +84,4 @@ class Ofdm:
         bins[:, carriers + (carriers >= 0) * (not self.spread)] = grid
         symbols = fft.ifft(bins, norm="ortho")
         stream = np.concatenate([symbols[:, -self.prefix :], symbols], axis=1).ravel()
-        return resample(stream, 1 / self.clock)[:count]
+        return resample(stream, 1 / self.clock, quick=True)[:count]
