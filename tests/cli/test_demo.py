@@ -17,6 +17,7 @@ def test_it_finds_what_it_planted_and_can_be_run_again(capsys):
     record = json.loads(capsys.readouterr().out)
     assert len(record["planted"]) == 7
     for truth in record["planted"]:
+        assert truth["found_as"], f"the {truth['modulation']} was missed"
         found = record["signals"][truth["found_as"] - 1]
         assert found["modulation"] == truth["modulation"]
         assert found["frequency_hz"] == pytest.approx(truth["frequency_hz"], abs=truth["bandwidth_hz"] / 5)
