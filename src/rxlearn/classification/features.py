@@ -32,7 +32,7 @@ def _waveform(samples: Samples) -> Reals:
         starts = ((np.arange(4) + 0.5) * len(samples) / 4).astype(int) - piece // 2
         samples = samples[(starts[:, None] + np.arange(piece)).ravel()]
     samples = np.resize(samples, WAVEFORM_LENGTH)
-    return np.clip(np.stack([samples.real, samples.imag]), -8, 8)
+    return np.stack([samples.real, samples.imag]).clip(-8, 8)
 
 
 def _track(samples: Samples) -> Reals:
@@ -43,7 +43,7 @@ def _track(samples: Samples) -> Reals:
     level = magnitude.mean(axis=1)
     step = (blocks * samples[:-1].reshape(blocks.shape).conj()).mean(axis=1) / (level**2 + 0.05)
     rows = np.stack([level, 2 * magnitude.std(axis=1), step.real, step.imag])
-    return np.clip(rows[:, np.arange(TRACK_LENGTH) % len(level)], -8, 8)
+    return np.asarray(rows[:, np.arange(TRACK_LENGTH) % len(level)].clip(-8, 8))
 
 
 def _lines(values: Samples) -> Reals:
@@ -136,14 +136,13 @@ def _constellation(symbols: Samples) -> Reals:
         axes = np.abs(np.stack([still.real, still.imag]))
         cells = np.minimum(axes * (12 / 1.4), 11).astype(int)
         parts += [_shares(axes.ravel(), 0, 1.5, 48), _shares(cells[0] * 12 + cells[1] + 0.5, 0, 144, 144)]
-    return np.minimum(np.concatenate(parts), 4) - 1
+    return np.asarray(np.concatenate(parts).clip(max=4) - 1)
 
 
 def describe(look: Baseband, region: Region) -> Features:
     """The network's inputs for one look, as float16."""
     samples = look.active[:LONGEST]
     samples = samples if len(samples) >= 32 else np.resize(samples, 32)
-    power = spectra.power(samples)
     line = clock.linear_clock(samples)
     symbols = recover_symbols(samples, line.frequency) if line.frequency else samples[:0]
     scalars = [
@@ -153,14 +152,14 @@ def describe(look: Baseband, region: Region) -> Features:
         np.log1p(line.prominence) / 4,
         line.frequency * OVERSAMPLING,
         look.bandwidth / look.ratio * OVERSAMPLING,
-        np.log(np.mean(power**2) / np.mean(power) ** 2 + 1e-6),
-        np.mean(spectra.power(symbols) ** 2) - 1.4 if len(symbols) else 0,
+        np.log(spectra.kurtosis(samples) + 1e-6),
+        spectra.kurtosis(symbols) - 1.4 if len(symbols) else 0,
         look.on.mean(),
         region.on_samples / region.view.stretch.count > 0.97,
         look.bandwidth > 0.6,
         region.plateau,
     ]
-    levels = [_shares(smooth(np.sqrt(power), width), 0, 2.4, 32) - 1 for width in (1, 5, 25)]
+    levels = [_shares(smooth(np.abs(samples), width), 0, 2.4, 32) - 1 for width in (1, 5, 25)]
     features = {
         "waveform": _waveform(samples),
         "track": _track(samples),

@@ -10,9 +10,10 @@ from rxlearn.classification.model import NOISE, Classifier
 from rxlearn.classification.results import Preview
 from rxlearn.dsp.modulations import FAMILIES
 from rxlearn.frontend.baseband import isolate, looks_available
-from rxlearn.frontend.clock import symbol_rate
 from rxlearn.frontend.edges import timed_trains
 from rxlearn.frontend.finder import Region
+from rxlearn.frontend.snr import snr_db
+from rxlearn.frontend.symbol_rate import symbol_rate
 
 _MOST_LOOKS = 3
 _LEAST_CONFIDENCE = 0.4  # below this no family is named
@@ -86,6 +87,7 @@ def examine(region: Region, classifier: Classifier, with_preview: bool) -> list[
     if verdict.family == "carrier" and abs(center) < 1 / region.view.size:
         return []  # the receiver's own DC
     rate = symbol_rate(look, region, verdict.modulation)
+    snr = snr_db(look, region, verdict.modulation, rate)
     preview = (
         previews.preview(look, region, verdict.family, verdict.modulation, rate) if with_preview else None
     )
@@ -100,7 +102,7 @@ def examine(region: Region, classifier: Classifier, with_preview: bool) -> list[
             look.bandwidth,
             1 / region.view.size,
             look.power,
-            look.snr_db,
+            snr,
             rate,
             verdict,
             region.plateau,

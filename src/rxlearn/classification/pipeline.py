@@ -6,7 +6,6 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -74,7 +73,7 @@ def _signal(finding: Finding, capture: Capture) -> Signal:
         verdict.family,
         round(verdict.confidence, 4),
         verdict.modulation,
-        MappingProxyType({name: round(value, 4) for name, value in ranked}),
+        {name: round(value, 4) for name, value in ranked},
         utc=capture.time_at(finding.start),
         preview=finding.preview,
         **in_hertz,
@@ -106,8 +105,8 @@ def classify(
     capture = source if isinstance(source, Capture) else open_capture(source, ReadOptions(**options))
     if len(capture) < SHORTEST_STRETCH:
         raise RxlearnError(
-            f"{capture.name}: {len(capture)} samples are too few to classify (the least is {SHORTEST_STRETCH}); "
-            "check --format, --start and --duration"
+            f"{capture.name}: {len(capture)} samples are too few to classify, which takes "
+            f"{SHORTEST_STRETCH}; check --format, --start and --duration"
         )
     classifier = model if isinstance(model, Classifier) else shipped() if model is None else Classifier(model)
     tunings = [_stretches(*span) for span in itertools.pairwise((0, *capture.retunes, len(capture)))]
@@ -125,9 +124,7 @@ def classify(
     findings = [each for tuning in tunings for each in assemble([heard[span].findings for span in tuning])]
     notes = capture.notes
     if any(each.crowded for each in heard.values()):
-        notes += (
-            f"only the strongest {MOST_REGIONS} candidates of a stretch were examined; narrow --band or --duration",
-        )
+        notes += (f"only the {MOST_REGIONS} strongest candidates were examined; narrow --band or --duration",)
     thumbnails = [each.thumbnail for each in heard.values() if each.thumbnail]
     return Classification(
         capture.name,

@@ -40,6 +40,7 @@ def reproduce(
         print_json({"output": output, "scaled_down": quick, **card.scores})
         return
     print(
-        f"Wrote {printable(output)}{' (scaled down)' * quick}. On {card.scores['examples']:,} held-out examples: "
-        f"family {card.scores['family_accuracy']:.1%}, modulation {card.scores['modulation_accuracy']:.1%}."
+        f"Wrote {printable(output)}{' (scaled down)' * quick}. "
+        f"On {card.scores['examples']:,} held-out examples: family {card.scores['family_accuracy']:.1%}, "
+        f"modulation {card.scores['modulation_accuracy']:.1%}."
     )

@@ -1,6 +1,7 @@
 """Constellations at unit mean power. A point's index is its bits, first bit most significant."""
 
 import functools
+from collections.abc import Callable
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from rxlearn.dsp.arrays import Samples
 
 
 def _ring(count: int, radius: float = 1.0, turn: float = 0.0) -> Samples:
-    return radius * np.exp(2j * np.pi * (np.arange(count) + turn) / count)
+    return np.asarray(radius * np.exp(2j * np.pi * (np.arange(count) + turn) / count), complex)
 
 
 def _gray_ring(count: int) -> Samples:
@@ -31,7 +32,7 @@ def _cross() -> Samples:
     return np.asarray(grid[np.abs(grid) < 7])
 
 
-_POINTS = {
+_POINTS: dict[str, Callable[[], Samples]] = {
     "bpsk": lambda: _ring(2),
     "qpsk": lambda: _square(2),
     "8psk": lambda: _gray_ring(8),

@@ -19,7 +19,7 @@ def gaussian(frequency: Reals, bt: float) -> Reals:
 def integral(levels: Reals, samples_per_level: float, count: int) -> Reals:
     """The running integral, over samples, of `levels` each held for `samples_per_level`."""
     knots = np.concatenate([[0], np.cumsum(levels, dtype=np.float64)]) * samples_per_level
-    return np.interp(np.arange(count) / samples_per_level, np.arange(len(knots)), knots)
+    return np.asarray(np.interp(np.arange(count) / samples_per_level, np.arange(len(knots)), knots))
 
 
 def hold(levels: Reals, samples_per_level: float, count: int) -> Reals:

@@ -14,6 +14,12 @@ def power(samples: Samples) -> Reals:
     return np.asarray(np.square(np.abs(samples)))
 
 
+def kurtosis(samples: Samples) -> float:
+    """Mean fourth power over squared mean power: 1 for a constant envelope and 2 for Gaussian noise."""
+    squares = power(samples).astype(float)
+    return float(np.mean(squares**2) / (np.mean(squares) ** 2 + 1e-300))
+
+
 def decibels(ratio: Reals | float) -> Reals:
     """A power ratio in dB; zero gives a large negative number."""
     return np.asarray(10 * np.log10(np.maximum(ratio, 1e-30)))

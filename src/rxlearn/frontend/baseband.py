@@ -65,7 +65,7 @@ def _budget(width: float) -> int:
 def looks_available(region: Region) -> int:
     """How many looks it would take to hear the whole region."""
     width = region.high - region.low
-    return math.ceil(np.diff(_pieces(region, width)).sum() / _budget(width))
+    return math.ceil(int(np.diff(_pieces(region, width)).sum()) / _budget(width))
 
 
 def _read(region: Region, budget: int, place: float) -> Samples:
@@ -99,7 +99,7 @@ def _gate(samples: Samples, noise_power: float) -> Mask:
 def _excess(
     region: Region, samples: Samples, center: float, ratio: float, width: float
 ) -> tuple[Reals, Reals]:
-    """The density of tuned `samples` above the floor within `width`, and the floor, in the capture's units."""
+    """The density of tuned `samples` above the floor within `width`, and the floor, in capture units."""
     size = int(np.clip(spectra.power_of_two(len(samples) / 6), 32, 1024))
     offsets = spectra.frequencies(size) * ratio
     noise = np.interp(center + offsets, region.view.frequencies, region.noise)
@@ -114,7 +114,7 @@ def _excess(
 def _narrowed(
     samples: Samples, shift: float, ratio: float, passband: tuple[float, float]
 ) -> tuple[Samples, float, float]:
-    """Keep `passband`, move `shift` to zero and resample, by one FFT. Also gives the exact shift and ratio."""
+    """Keep `passband`, move `shift` to zero and resample, by FFT. Also gives the exact shift and ratio."""
     size = fft.next_fast_len(len(samples) + 8)
     count = fft.next_fast_len(max(round(size * ratio), 16))
     middle = round(shift * size)
@@ -176,9 +176,8 @@ def long_look(region: Region, look: Baseband) -> tuple[Samples, float]:
 
     The prefix of weak or lightly loaded OFDM shows only over many symbols.
     """
-    power = spectra.power(look.active)
     ratio = min(1.2 * look.ratio / OVERSAMPLING, 1)
     more = min(np.diff(region.clear).sum(), _LONG_READ) * look.ratio / len(look.samples)
-    if more < 1.5 or np.mean(power**2) < 1.45 * np.mean(power) ** 2:
+    if more < 1.5 or spectra.kurtosis(look.active) < 1.45:
         return look.samples, 1.0
     return tune(_read(region, _LONG_READ, 0.5), look.tuned * (ratio < 1), ratio), ratio / look.ratio

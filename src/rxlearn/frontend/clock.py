@@ -1,4 +1,4 @@
-"""Symbol rates, from the spectral lines that keying leaves in a signal's transitions.
+"""The traces that a clock leaves in a signal: lines in its transitions, and repetition.
 
 Rates here are in symbols a baseband sample.
 """
@@ -10,12 +10,10 @@ from scipy import fft
 
 from rxlearn.dsp import spectra
 from rxlearn.dsp.arrays import Reals, Samples
-from rxlearn.dsp.modulations import FAMILY_OF
 from rxlearn.dsp.runs import smooth
-from rxlearn.frontend.baseband import LONGEST, OVERSAMPLING, Baseband, long_look
-from rxlearn.frontend.finder import Region
+from rxlearn.frontend.baseband import LONGEST, OVERSAMPLING
 
-_CONVINCING = 16.0  # times the continuum; noise gets there in about one look in 500
+CONVINCING = 16.0  # times the continuum; noise gets there in about one look in 500
 _FASTEST = 1.25 / OVERSAMPLING
 
 
@@ -43,6 +41,15 @@ def _line_spectrum(values: Reals) -> tuple[Reals, Reals]:
     return power, _prominence(power)
 
 
+def line_between(values: Reals, slowest: float, fastest: float) -> Line:
+    """The strongest line of `values` in a range."""
+    power, prominence = _line_spectrum(values)
+    size = 2 * (len(power) - 1)
+    first = min(int(slowest * size), len(power) - 1)
+    peak = first + int(np.argmax(power[first : int(fastest * size) + 2]))
+    return Line(peak / size, float(prominence[peak]))
+
+
 def _fundamental(values: Reals, fastest: float) -> Line:
     """The slowest line that is nearly as strong as any: all transitions are in step only at the clock."""
     power, prominence = _line_spectrum(values)
@@ -51,7 +58,7 @@ def _fundamental(values: Reals, fastest: float) -> Line:
     if not len(bins):
         return Line(0.0, 0.0)
     best = float(prominence[bins].max())
-    lines = bins[prominence[bins] >= min(best, max(_CONVINCING * 0.7, best / 30))]
+    lines = bins[prominence[bins] >= min(best, max(CONVINCING * 0.7, best / 30))]
     strong = lines[power[lines] >= 0.5 * power[lines].max()]
     near = strong[strong <= strong[0] * 1.02 + 2]
     peak = int(near[np.argmax(power[near])])
@@ -65,7 +72,7 @@ def transitions(levels: Reals | Samples, scale: int) -> Reals:
     return np.asarray(np.square(np.abs(steps)), np.float32)
 
 
-def _keying_line(levels: Reals | Samples, scales: tuple[int, ...]) -> Line:
+def keying_line(levels: Reals | Samples, scales: tuple[int, ...]) -> Line:
     """The clock seen at the time scale that shows it best."""
     lines = [
         _fundamental(transitions(levels, scale), min(_FASTEST, 0.62 / scale))
@@ -76,7 +83,7 @@ def _keying_line(levels: Reals | Samples, scales: tuple[int, ...]) -> Line:
     # A coarse scale may be blind to the clock and see only a pattern in the data, at a whole fraction of it.
     for line in lines:
         multiple = line.frequency / max(best.frequency, 1e-9)
-        if 1.5 < multiple < 12.5 and abs(multiple - round(multiple)) < 0.03 and line.prominence > _CONVINCING:
+        if 1.5 < multiple < 12.5 and abs(multiple - round(multiple)) < 0.03 and line.prominence > CONVINCING:
             return line
     return best
 
@@ -90,22 +97,11 @@ def discriminator(samples: Samples) -> Reals:
 
 def linear_clock(samples: Samples) -> Line:
     """The symbol rate of PSK or QAM."""
-    return _keying_line(samples, (1, 3, 8))
-
-
-def _line_pair(samples: Samples, narrowest: float, widest: float) -> Line:
-    """The spacing of the two lines that squaring gives MSK and offset QPSK."""
-    size = fft.next_fast_len(2 * len(samples))
-    power = fft.fftshift(spectra.power(fft.fft(samples**2, size)))
-    prominence = power / (smooth(np.minimum(power, 5 * power.mean()), size / 16) + 1e-30)
-    first = int(np.argmax(power))
-    apart = np.abs(np.arange(size) - first) / size
-    second = int(np.argmax(power * ((apart >= narrowest) & (apart <= widest))))
-    return Line(float(apart[second]), float(prominence[second]))
+    return keying_line(samples, (1, 3, 8))
 
 
 def repetition(samples: Samples) -> Reals:
-    """For each lag, the power of the autocorrelation over what chance gives, after flattening the spectrum."""
+    """For each lag, the autocorrelation's power over what chance gives, after flattening the spectrum."""
     length = min(len(samples), LONGEST)
     size = fft.next_fast_len(2 * length if len(samples) <= LONGEST else length)
     frames = samples[: len(samples) // length * length].reshape(-1, length)
@@ -118,48 +114,20 @@ def repetition(samples: Samples) -> Reals:
     return np.asarray(correlation / (flat @ flat + 1e-30))
 
 
-def _ofdm_clock(samples: Samples) -> Line:
-    """The prefix repeats one FFT length later, and does so once a symbol."""
+def cyclic_prefix(samples: Samples) -> tuple[Line, float]:
+    """OFDM's symbol rate, and the correlation between each prefix and its copy one FFT length later."""
     strength = repetition(samples)
-    strength[:12] = 0
-    best = Line(0.0, 0.0)
+    strength[:12] = strength[len(samples) // 8 :] = 0
+    best, correlation = Line(0.0, 0.0), 0.0
     for _ in range(6):  # echoes and pilots repeat too, but not in step with the symbols
         lag = int(np.argmax(strength))
-        if strength[lag] < 10 or lag > len(samples) / 8:
+        if strength[lag] < 10:
             break
         strength[int(lag * 0.97) : int(lag * 1.03) + 2] = 0
         product = samples[lag:] * samples[:-lag].conj()
-        power, prominence = _line_spectrum((product * np.exp(-1j * np.angle(product.sum()))).real)
-        size = 2 * (len(power) - 1)
-        slowest = int(size / lag / 1.35)
-        peak = slowest + int(np.argmax(power[slowest : int(size / lag / 1.015) + 1]))
-        best = max(best, Line(peak / size, float(prominence[peak])), key=lambda line: line.prominence)
-    return best
-
-
-def symbol_rate(look: Baseband, region: Region, modulation: str) -> float | None:
-    """Shortest elements a sample of the capture, or None where there is no clock or none shows."""
-    family, first, last = FAMILY_OF[modulation], *np.flatnonzero(look.on)[[0, -1]]
-    samples = look.samples[first : last + 1] * look.on[first : last + 1]
-    samples = samples / (np.abs(samples).max() + 1e-30)
-    scales = (1, 2, 4, 8, 16, 32, 64)
-    if len(samples) < 32:
-        return None
-    if family == "ask":
-        line = _keying_line(np.abs(samples), scales)
-    elif family == "fsk":
-        line = _keying_line(discriminator(samples), scales)
-        pair = _line_pair(samples, 0.6 / OVERSAMPLING, 1.5 / OVERSAMPLING) if modulation == "msk" else line
-        line = pair if pair.prominence > _CONVINCING else line
-    elif modulation == "oqpsk":
-        pair = _line_pair(samples, 0.1 / OVERSAMPLING, 2.3 / OVERSAMPLING)
-        line = Line(pair.frequency / 2, pair.prominence)
-    elif family in ("psk", "qam"):
-        line = linear_clock(samples)
-    elif family == "ofdm":
-        samples, speed = long_look(region, look)
-        line = _ofdm_clock(samples / (np.abs(samples).max() + 1e-30))
-        line = Line(line.frequency * speed, line.prominence)
-    else:
-        return None
-    return line.frequency * look.ratio if line.prominence > 0.7 * _CONVINCING else None
+        mean = product.mean()
+        line = line_between((product * mean.conj() / abs(mean)).real, 1 / (1.35 * lag), 1 / (1.015 * lag))
+        if line.prominence > best.prominence:
+            share = max(1 - lag * line.frequency, 0.01)
+            best, correlation = line, float(abs(mean) / spectra.power(samples).mean() / share)
+    return best, correlation

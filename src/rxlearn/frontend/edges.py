@@ -15,7 +15,7 @@ _MOST_REFINED = 12
 def _refined(region: Region, look: Baseband, burst: tuple[int, int], rising: bool) -> int:
     """The likeliest change between noise and signal near one end of `burst`."""
     stretch, width = region.view.stretch, min(max(1.2 * look.bandwidth, (region.high - region.low) / 2), 1)
-    rough, reach = burst[0 if rising else 1], 2 * region.view.row_samples
+    rough, reach = burst[0 if rising else 1], max(2 * region.view.row_samples, int(min(20 / width, 1 << 17)))
     inward = min(burst[1] - burst[0], 2 * reach)
     start, stop = (rough - reach, rough + inward) if rising else (rough - inward, rough + reach)
     start, stop = max(start, 0), min(stop, stretch.count)

@@ -18,6 +18,7 @@ from rxlearn.frontend.survey import Survey
 
 _QUIET_QUANTILE = 0.2
 _WIDEST_BUMP = 0.4  # of the band; anything wider is a plateau
+_WIDEST_ON_A_PLATEAU = 0.55
 _BUMP_FOOT, _BUMP_PEAK = 1.25, 1.9
 _FAINT = 3.5  # steady lines weaker than this are left in the floor
 _STOPBAND = 1e-5  # what lies further than this below the passband is leakage
@@ -60,9 +61,8 @@ def _quiet_spectrum(view: Survey, live: Mask) -> Reals:
     # A weak signal hides in one bin's scatter, but shows across many.
     bins = max(power.shape[1] // 10, 1)
     broad = smooth(np.minimum(blocks / (level + 1e-30), 4), bins)
-    calm = agree & (
-        broad <= np.partition(broad, rank, axis=0)[rank] * (1 + 4 / view.independent(rows, bins) ** 0.5)
-    )
+    calmest = np.partition(broad, rank, axis=0)[rank]
+    calm = agree & (broad <= calmest * (1 + 4 / view.independent(rows, bins) ** 0.5))
     agree = np.where(calm.sum(axis=0) > rank / 2, calm, agree)
     return np.asarray((blocks * agree).sum(axis=0) / np.maximum(agree.sum(axis=0), 1))
 
@@ -80,19 +80,22 @@ def _looks_like_noise(view: Survey, low: int, high: int) -> bool:
     return len(power) > 300 and bool(1.86 < np.mean(power**2) < 2.25 and np.mean(power**0.5) > 0.868)
 
 
+def _opened(level: Reals, share: float, wraps: bool = False) -> Reals:
+    """`level` without the bumps that are narrower than `share` of it."""
+    size = max(int(share * len(level)), 1)
+    return ndimage.grey_opening(level, size=(size,), mode="wrap" if wraps else "nearest")
+
+
 def _top(level: Reals, low: int, high: int) -> tuple[int, int]:
     """The part of a bump that lies within 10 dB of its broad top."""
-    broad = ndimage.grey_opening(level[low:high], size=max((high - low) // 8, 1), mode="nearest")
+    broad = _opened(level[low:high], 1 / 8)
     near = np.flatnonzero(broad >= broad.max() / 10)
     return low + int(near[0]), low + int(near[-1]) + 1
 
 
-def _bumps(level: Reals, widest: float, wraps: bool) -> tuple[Reals, list[tuple[int, int]]]:
+def _bumps(level: Reals, widest: float, wraps: bool = False) -> tuple[Reals, list[tuple[int, int]]]:
     """What lies under the bumps of `level` that are up to `widest` of it wide, and where they are."""
-    calm = np.exp(smooth(np.log(level), len(level) / 100))
-    under = ndimage.grey_opening(
-        calm, size=max(int(widest * len(level)), 1), mode="wrap" if wraps else "nearest"
-    )
+    under = _opened(np.exp(smooth(np.log(level), len(level) / 100)), widest, wraps)
     # An opening follows the dips of a noisy curve, so it lies a little low.
     under *= np.clip(np.quantile(level / under, 0.25), 1, 1.3)
     ratio = level / under
@@ -100,7 +103,7 @@ def _bumps(level: Reals, widest: float, wraps: bool) -> tuple[Reals, list[tuple[
 
 
 def _whole_bumps(level: Reals, wraps: bool) -> tuple[Reals, list[tuple[int, int]]]:
-    """`_bumps`, except that one about as wide as the limit is only the cap of a wider one, and gives way to it."""
+    """`_bumps`, except that one about as wide as the limit is only the cap of a wider one."""
     under, bumps = _bumps(level, _WIDEST_BUMP, wraps)
     for low, high in bumps:
         if high - low > 0.8 * _WIDEST_BUMP * len(level):
@@ -108,17 +111,14 @@ def _whole_bumps(level: Reals, wraps: bool) -> tuple[Reals, list[tuple[int, int]
             for first, last in wide:
                 if first <= low and high <= last and under[low] > 2.5 * deeper[low]:
                     under[first:last] = deeper[first:last]
-                    return under, [
-                        (first, last),
-                        *(bump for bump in bumps if bump[1] <= first or bump[0] >= last),
-                    ]
+                    apart = [bump for bump in bumps if bump[1] <= first or bump[0] >= last]
+                    return under, [(first, last), *apart]
     return under, bumps
 
 
 def _passband(view: Survey, level: Reals, under: Reals, low: int, high: int) -> tuple[int, int] | None:
     """The shelf in a bump, if it has one that a receiver's filter would make: flat, deep, and about zero."""
-    calm = ndimage.median_filter(level[low:high], (high - low) // 32 + 1, mode="nearest")
-    shelf = ndimage.grey_opening(calm, size=max((high - low) // 2, 1), mode="nearest")
+    shelf = _opened(ndimage.median_filter(level[low:high], (high - low) // 32 + 1, mode="nearest"), 1 / 2)
     first, last = low + np.flatnonzero(shelf >= shelf.max() / 4)[[0, -1]]
     if last - first < 24:
         return None
@@ -129,35 +129,43 @@ def _passband(view: Survey, level: Reals, under: Reals, low: int, high: int) -> 
     return (int(first), int(last) + 1) if placed and flat and deep else None
 
 
-def estimate_floor(view: Survey) -> Floor:
-    """The floor under the signals of a survey that is not all silence."""
-    least = max(float(view.power.mean(axis=0).max()) * _DYNAMIC_RANGE, 1e-30)
-    thinned = view.power[:, :: max(view.power.shape[1] // 16, 1)]
-    live = np.median(thinned, axis=1) > least * 1e-3
-    live = live if live.sum() >= 4 else np.ones_like(live)
-    quiet = _quiet_spectrum(view, live)
-    level = np.maximum(ndimage.median_filter(quiet, 7, mode="nearest"), least)
+def _under_steady_signals(view: Survey, level: Reals) -> tuple[Reals, list[Plateau]]:
+    """`level` with its bumps cut away, but for those that may be noise."""
     under, bumps = _whole_bumps(level, wraps=len(level) == view.size)
     density, plateaus = level.copy(), []
     for low, high in bumps:
         first, last = _top(level, low, high)
         shelf = _passband(view, level, under, low, high)
-        inner = shelf and _bumps(level[slice(*shelf)], 0.55, wraps=False)[1]
-        if shelf and inner:
+        if shelf and _bumps(level[slice(*shelf)], _WIDEST_ON_A_PLATEAU)[1]:
             first, last = shelf
         elif last - first < 16 or not _looks_like_noise(view, first, last):
             density[low:high] = under[low:high]
             continue
-        if level[first:last].max() > under.max() / 300:
-            plateaus.append(Plateau(first, last, float(np.median(under[low:high]))))
-        inner_under, inner = _bumps(level[first:last], 0.55, wraps=False)
+        plateaus.append(Plateau(first, last, float(np.median(under[low:high]))))
+        inner_under, inner = _bumps(level[first:last], _WIDEST_ON_A_PLATEAU)
         for a, b in inner:
             density[first + a : first + b] = inner_under[a:b]
-    whole = Plateau(*_top(under, 0, len(under)), float(np.quantile(density, 0.03)))
-    faint_lines = (quiet > density * (1 + 4 / view.independent(live.sum(), 1) ** 0.5)) & (
-        quiet < density * _FAINT
-    )
-    density = np.maximum(np.where(faint_lines, quiet, density), density.max() * _STOPBAND)
+    plateaus.append(Plateau(*_top(under, 0, len(under)), float(np.quantile(density, 0.03))))
+    return density, [
+        each for each in plateaus if level[each.low : each.high].max() > _STOPBAND * density.max()
+    ]
+
+
+def _swell(view: Survey, density: Reals) -> Reals:
     edges = np.unique(np.linspace(0, len(density), 16, endpoint=False, dtype=int))
     parts = np.add.reduceat(view.power, edges, axis=1) / np.add.reduceat(density, edges)
-    return Floor(density, (*plateaus, whole), live, np.log(np.median(parts, axis=1) + 1e-6))
+    return np.asarray(np.log(np.median(parts, axis=1) + 1e-6))
+
+
+def estimate_floor(view: Survey) -> Floor:
+    """The floor under the signals of a survey that is not all silence."""
+    least = max(float(view.power.mean(axis=0).max()) * _DYNAMIC_RANGE, 1e-30)
+    live = np.median(view.power[:, :: max(view.power.shape[1] // 16, 1)], axis=1) > least * 1e-3
+    live = live if live.sum() >= 4 else np.ones_like(live)
+    quiet = _quiet_spectrum(view, live)
+    level = np.maximum(ndimage.median_filter(quiet, 7, mode="nearest"), least)
+    density, plateaus = _under_steady_signals(view, level)
+    scatter = 4 / view.independent(live.sum(), 1) ** 0.5
+    faint_lines = (quiet > density * (1 + scatter)) & (quiet < density * _FAINT)
+    density = np.maximum(np.where(faint_lines, quiet, density), density.max() * _STOPBAND)
+    return Floor(density, tuple(plateaus), live, _swell(view, density))

@@ -1,6 +1,7 @@
 """Which patches come from one emitter: FSK tones, formants, sidelobes, images and splatter."""
 
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 from scipy import fft
@@ -23,8 +24,9 @@ def _steps(values: Reals) -> Reals:
 class _Member:
     """A patch with what comparisons need of it."""
 
-    def __init__(self, patch: Patch, view: Survey, floor: Floor) -> None:
+    def __init__(self, patch: Patch, view: Survey, floor: Floor, products: int = 0) -> None:
         self.patch, self.view, self.floor = patch, view, floor
+        self.products = products  # how many lasting echoes it has; several mean an overloaded receiver
         on = np.flatnonzero(patch.rows)
         self.span, self.rows = (int(on[0]), int(on[-1]) + 1), len(on)
         self.length = self.span[1] - self.span[0]
@@ -38,23 +40,27 @@ class _Member:
 
     @cached_property
     def changes(self) -> Reals:
-        """Steps in loudness from row to row. Unrelated signals may overlap in time, but do not step together."""
+        """Steps in loudness from row to row. Strangers may overlap in time, but do not step together."""
         band = slice(*self.patch.band)
         loudness = np.log(self.view.power[:, band].sum(axis=1) + 2 * self.floor.density[band].sum())
         # Clipped, so that one shared edge proves nothing; and not counted when the whole spectrum steps.
         return np.asarray(np.clip(_steps(loudness), -1, 1) * (np.abs(_steps(self.floor.swell)) < 0.35))
+
+    def share_during(self, other: "_Member") -> float:
+        """The share of its time on the air in which `other` is on too."""
+        return float((self.patch.rows & other.near_rows).sum() / self.rows)
 
     def joined(self, other: "_Member") -> "_Member":
         a, b = self.patch, other.patch
         rows = a.rows | b.rows if other.power > self.power / 100 else a.rows
         excess = (a.excess * self.rows + b.excess * other.rows) / rows.sum()
         band = (min(a.low, b.low), max(a.high, b.high)) if other.energy > self.energy / 50 else a.band
-        return _Member(Patch(rows, *band, excess), self.view, self.floor)
+        return _Member(Patch(rows, *band, excess), self.view, self.floor, self.products)
 
 
 def _keyed_together(a: _Member, b: _Member) -> bool:
     """Whether `b` is on when `a` is, in more detail than chance would give."""
-    inside = (b.patch.rows & a.near_rows).sum() / b.rows
+    inside = b.share_during(a)
     if inside < 0.8:
         return False
     total = len(a.patch.rows)
@@ -71,7 +77,7 @@ def _keyed_together(a: _Member, b: _Member) -> bool:
 
 
 def _flares_from(a: _Member, b: _Member) -> bool:
-    """Whether the brief `b` is `a` widening for a moment: joined to it without a valley, or mirrored about it."""
+    """Whether `b` is `a` widening for a moment: joined to it without a valley, or mirrored about it."""
     excess = a.view.power[b.patch.rows].mean(axis=0) - a.floor.density
     level = excess[slice(*b.patch.band)].mean()
     low, high = (a.patch.low + a.patch.high - edge for edge in (b.patch.high, b.patch.low))
@@ -126,43 +132,43 @@ def _could_be_tones(a: _Member, b: _Member) -> bool:
     )
 
 
-def _relation(a: _Member, b: _Member) -> str:
-    """What the weaker `b` is to `a`: "part", "echo" (made by the receiver), or "" for a stranger."""
-    if overlap(a.span, b.span) < -2:
-        return ""
-    down_db = float(spectra.decibels(a.power / b.power))
-    gap = -overlap(a.patch.band, b.patch.band)
+def _spills_from(a: _Member, b: _Member) -> bool:
+    """Whether `b` is what was left over when `a` was taken out: within it, on its rim, or a flare of it."""
+    gap, during = -overlap(a.patch.band, b.patch.band), b.share_during(a) >= 0.85
+    widths, brief = (a.patch.width, b.patch.width), b.rows < a.rows / 2
     nested = overlap((a.span[0] - 2, a.span[1] + 2), b.span) >= 0.85 * b.length
-    during = (b.patch.rows & a.near_rows).sum() >= 0.85 * b.rows
+    on_rim = gap <= 2 + a.patch.width / 8 and (brief or b.power < a.power / 20)
+    if nested and (during or b.patch.width > a.patch.width / 3) and (gap < 0 or on_rim):
+        return True
+    if gap <= 2 and likeness(a.span, b.span) > 0.8 and min(widths) <= 6:
+        return True  # a line at the edge of its own signal
+    return during and brief and b.energy < a.energy / 12 and gap < 8 * max(widths) and _flares_from(a, b)
+
+
+def _made_by_the_receiver(a: _Member, b: _Member) -> bool:
+    """Whether `b`, heard only while the far stronger `a` is on, is its image, splatter or click."""
+    down_db = float(spectra.decibels(a.power / b.power))
+    low, high = (1 - 2 * a.view.first_bin - edge for edge in (a.patch.high, a.patch.low))
+    image = overlap((low - 1, high + 1), b.patch.band) > 0.8 * b.patch.width
+    splatter = a.patch.excess[slice(*b.patch.band)].sum() > b.power / 4
+    click = b.rows <= max(3, a.rows / 50) and b.patch.width > 8
+    needed_db = 13 if splatter else 17 if image else 25 if click or a.products >= 3 else np.inf
+    return b.share_during(a) >= 0.85 and down_db > needed_db
+
+
+def _relation(a: _Member, b: _Member) -> Literal["part", "echo"] | None:
+    """What the weaker `b` is to `a`: part of it, the receiver's echo of it, or a stranger."""
+    gap = -overlap(a.patch.band, b.patch.band)
     if gap < 0 and b.density > 4 * a.density and b.patch.width < a.patch.width / 4:
         # Denser and far narrower: a signal of its own, heard through a wide one or through raised noise.
-        return "part" if _keyed_together(a, b) else ""
-    nested &= during or b.patch.width > a.patch.width / 3
-    if nested and (gap < 0 or (gap <= 2 + a.patch.width / 8 and (down_db > 13 or b.rows < a.rows / 2))):
-        return "part"
-    if gap <= 2 and likeness(a.span, b.span) > 0.8 and min(a.patch.width, b.patch.width) <= 6:
-        return "part"  # a line at the edge of its own signal
-    brief = b.rows < a.rows / 2 and b.energy < a.energy / 12
-    if during and brief and gap < 8 * max(a.patch.width, b.patch.width) and _flares_from(a, b):
+        return "part" if _keyed_together(a, b) else None
+    if _spills_from(a, b):
         return "part"
     if _keyed_together(a, b):
         if gap <= 4 + 1.5 * max(a.patch.width, b.patch.width):
             return "part"
-        return "echo" if down_db > 7 else ""
-    mirror = tuple(1 - 2 * a.view.first_bin - edge for edge in (a.patch.high, a.patch.low))
-    if (
-        during
-        and down_db > 17
-        and overlap((mirror[0] - 1, mirror[1] + 1), b.patch.band) > 0.8 * b.patch.width
-    ):
-        return "echo"
-    under_skirt = a.patch.excess[slice(*b.patch.band)].sum() > b.power / 4
-    if during and (
-        (under_skirt and down_db > 13)
-        or (down_db > 25 and b.rows <= max(3, a.rows / 50) and b.patch.width > 8)
-    ):
-        return "echo"
-    return ""
+        return "echo" if b.power < a.power / 5 else None
+    return "echo" if _made_by_the_receiver(a, b) else None
 
 
 def gather(patches: list[Patch], view: Survey, floor: Floor) -> list[Patch]:
@@ -185,6 +191,8 @@ def gather(patches: list[Patch], view: Survey, floor: Floor) -> list[Patch]:
                     relation = "part" if _take_turns(strong, weak) else relation
                 if relation == "part":
                     kept[index] = strong.joined(weak)
+                elif relation == "echo" and weak.rows > strong.rows / 2:
+                    strong.products += 1
                 if relation:
                     break
                 strangers.add((strong, weak))

@@ -96,7 +96,7 @@ class _Peeler:
         return np.asarray(self.ratio[:, low:high] @ (floor / floor.sum()) - 1)
 
     def _beside(self, low: int, high: int) -> Reals | float:
-        """What both neighbouring bands hold as well: clicks, splatter and changes of gain, but not this signal."""
+        """What both neighbouring bands hold too: clicks, splatter and changes of gain."""
         gap, width = 1 + (high - low) // 8, min(max((high - low) // 4, 8), 32)
         if low - gap < 2 or high + gap > len(self.floor) - 2:
             return 0.0
@@ -126,7 +126,7 @@ class _Peeler:
         known = profile[rows]
         level = max(float(np.mean(known[known >= known.mean() / 2])) if known.mean() > 0 else 0, 0.3)
         looks = self.view.independent(1, high - low)
-        length = max(min(40 / level**2 / looks, max(rows.sum(), 4)), 1)
+        length = max(min((40 / level**2 + 50 / level) / looks, max(1.5 * rows.sum(), 4)), 1)
         noise = 4.5 / (looks * length) ** 0.5
         bursts = runs(smooth(profile, length) > max(level / 10, min(level / 2, max(noise, 0.45))))
         total, known_before = np.r_[0, np.cumsum(profile)], np.r_[0, np.cumsum(rows)]
@@ -142,9 +142,8 @@ class _Peeler:
     def _skirts(self, excess: Reals, rows: int, low: int, high: int) -> Reals:
         """The part of `excess` that mirrors itself about the band and dies away: sidelobes and sidebands."""
         width, count = high - low, len(excess)
-        level, noise = self._smoothed(
-            excess, rows, max(width / 8, min(12 / self.view.independent(rows, 1), 9))
-        )
+        blur = max(width / 8, min(12 / self.view.independent(rows, 1), 9))
+        level, noise = self._smoothed(excess, rows, blur)
         level = np.where(level > noise, level, 0)
         wider = ndimage.maximum_filter1d(level, 3 + width // 8)
         sides = np.full((2, max(low, count - high)), np.inf)
@@ -154,9 +153,8 @@ class _Peeler:
         gap = width // 2 + 2 + (self.view.size // 32 if width <= 5 else 0)
         recent = ndimage.maximum_filter1d(mirrored, gap, origin=(gap - 1) // 2, mode="constant", cval=np.inf)
         envelope = 2 * np.minimum(np.minimum.accumulate(recent), mirrored)
-        return np.minimum(
-            np.concatenate([envelope[:low][::-1], np.zeros(width), envelope[: count - high]]), level
-        )
+        both_sides = np.concatenate([envelope[:low][::-1], np.zeros(width), envelope[: count - high]])
+        return np.asarray(np.minimum(both_sides, level))
 
     def grow(self, seed: list[int]) -> Patch:
         rows = np.zeros(len(self.ratio), bool)

@@ -25,7 +25,8 @@ def find_seeds(view: Survey, ratio: Reals, floor: Reals) -> Integers:
     `ratio` is power over `floor`. Blocks rank by the density they are sure to hold, so that one
     that just fits a signal outranks both smaller and larger ones.
     """
-    blocks, ranks = [np.empty((0, 4), int)], [np.empty(0)]
+    blocks: list[Integers] = [np.empty((0, 4), int)]
+    ranks: list[Reals] = [np.empty(0)]
     for bins in _BINS:
         cells = ratio
         for rows in _ROWS:

@@ -30,12 +30,12 @@ class Stretch:
         size = min(max(count // _PROBES, 32), 4096, count)
         starts = range(start, start + count - size + 1, max(size, count // _PROBES))
         probes = np.stack([capture.read(at, size) for at in starts])
-        # Signals near zero frequency would pull a plain mean, so only the quieter probes vote.
-        spread = probes.var(axis=1)
-        quiet = (
-            probes[(spread > 0) & (spread <= 1.5 * np.median(spread[spread > 0]))] if spread.any() else probes
+        # Signals near zero frequency would pull a plain mean, so the quieter probes count for more.
+        spread = probes.var(axis=1).astype(float)
+        weights = (
+            np.divide(1, spread**2, out=np.zeros_like(spread), where=spread > 0) if spread.any() else None
         )
-        return Stretch(capture, start, count, complex(quiet.mean(dtype=np.complex128)))
+        return Stretch(capture, start, count, complex(np.average(probes.mean(axis=1), weights=weights)))
 
     def read(self, start: int, stop: int) -> Samples:
         """Samples `start` to `stop` of the stretch, with zeros beyond its ends."""
@@ -82,7 +82,7 @@ class Survey:
 
 
 def survey(stretch: Stretch) -> Survey:
-    """The spectrogram of `stretch`, at a resolution that suits its length, within the capture's chosen band."""
+    """The spectrogram of `stretch` within the capture's chosen band, as fine as suits its length."""
     is_real = stretch.capture.is_real
     size = int(np.clip(spectra.power_of_two((4 if is_real else 2.1) * stretch.count**0.5), 32, _MOST_BINS))
     hop = size // 2
@@ -98,11 +98,12 @@ def survey(stretch: Stretch) -> Survey:
             frames = len(block) * min(looks_a_block, looks - look)
             samples = stretch.read(start, start + (frames + 1) * hop)
             cells = spectra.frame_powers(samples, size, hop)
-            # A frame that hangs over an end would show a step's wide spectrum, so its neighbour stands in.
+            # A frame that hangs over an end would show a step's wide spectrum, so its neighbours stand in.
             whole = np.arange(frames) * hop + start
             inside = np.flatnonzero((whole >= 0) & (whole + size <= stretch.count))
             if 0 < len(inside) < frames:
-                cells = cells[np.clip(np.arange(frames), inside[0], inside[-1])]
+                cells[: inside[0]] = np.median(cells[inside[:3]], axis=0)
+                cells[inside[-1] + 1 :] = np.median(cells[inside[-3:]], axis=0)
             block += cells.reshape(len(block), -1, size).sum(axis=1)
     low, high = stretch.capture.band or (-0.5, 0.5)
     first_bin = min(max(round(low * size), 1 if is_real else -hop), hop - 4)

@@ -6,7 +6,7 @@ from scipy import fft
 
 from rxlearn.dsp import pulses, spectra
 from rxlearn.dsp.arrays import Samples
-from rxlearn.dsp.runs import smooth, smooth_complex
+from rxlearn.dsp.runs import dilated, smooth, smooth_complex
 from rxlearn.dsp.tuning import phasor, tone
 from rxlearn.frontend.baseband import OVERSAMPLING
 
@@ -16,7 +16,7 @@ _MOST_SYMBOLS = 6000
 
 
 def _matched(samples: Samples, rate: float) -> tuple[Samples, float]:
-    """Filtered for the roll-off that the bandwidth implies, at about _GRID samples a symbol, with that rate."""
+    """Filtered for the roll-off that the bandwidth implies, near _GRID samples a symbol; and the rate."""
     size = fft.next_fast_len(len(samples))
     count = fft.next_fast_len(int(size * rate * _GRID))
     rolloff = float(np.clip((1 / (OVERSAMPLING * rate) - 0.93) / 0.69, 0.15, 1))
@@ -50,10 +50,6 @@ def _unit(symbols: Samples) -> Samples:
     return np.asarray(symbols / (np.sqrt(spectra.power(symbols).mean()) + 1e-30))
 
 
-def _kurtosis(symbols: Samples) -> float:
-    return float(np.mean(spectra.power(_unit(symbols)) ** 2))
-
-
 def _equalised(halves: Samples) -> Samples:
     """One sample a symbol after Shalvi and Weinstein's blind equaliser, if that makes them more regular."""
     windows = np.ascontiguousarray(sliding_window_view(_unit(halves), _TAPS)[1::2])
@@ -62,10 +58,14 @@ def _equalised(halves: Samples) -> Samples:
         return plain
     adjoint = windows.conj().T
     solver = np.linalg.inv(adjoint @ windows + 1e-3 * len(windows) * np.eye(_TAPS, dtype=np.float32))
+    still = derotated(plain, 2, 60)
+    if abs(np.mean(still**2)) > 0.5:  # BPSK, which a blind equaliser would spread around the circle
+        decisions = 1j * np.sign(still.imag) * phasor(np.angle(plain * still.conj()))
+        return _unit(windows @ (solver @ (adjoint @ decisions)))
     for _ in range(4):
         symbols = _unit(windows @ (solver @ (adjoint @ (symbols * (2 - spectra.power(symbols))))))
     # Fitting the taps lowers the kurtosis a little even when there is nothing to mend.
-    return symbols if _kurtosis(symbols) < _kurtosis(plain) - 8 / len(plain) else plain
+    return symbols if spectra.kurtosis(symbols) < spectra.kurtosis(plain) - 8 / len(plain) else plain
 
 
 def derotated(symbols: Samples, order: int, memory: int) -> Samples:
@@ -83,7 +83,7 @@ def recover_symbols(samples: Samples, rate: float) -> Samples:
     if len(samples) * rate < 32:
         return np.empty(0, np.complex64)
     symbols = _equalised(_timed(*_matched(samples, rate)))
-    symbols = symbols[smooth(spectra.power(symbols), 24) > 0.15]
+    symbols = symbols[~dilated(smooth(spectra.power(symbols), 12) < 0.1, 6)]  # silence holds no symbols
     return _unit(symbols / np.sqrt(smooth(spectra.power(symbols), 1500) + 1e-12))
 
 

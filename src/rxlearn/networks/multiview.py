@@ -99,7 +99,7 @@ class Multiview(nn.Module):
             self.summary(summary),
         ]
         if self.training:
-            # Real signals can spoil any one view in ways that no simulator foresees, so none may be relied on.
+            # Real signals can spoil any one view in unforeseen ways, so none may be relied on.
             kept = torch.rand(len(views), len(summary), 1, device=summary.device) > 0.1
             views = [view * keep / 0.9 for view, keep in zip(views, kept, strict=True)]
         return self.head(torch.cat(views, dim=1))  # type: ignore[no-any-return]

@@ -11,7 +11,7 @@ from rxlearn.dsp import pulses
 from rxlearn.dsp.arrays import Reals, Samples
 from rxlearn.dsp.tuning import phasor
 from rxlearn.synthesis.draws import chance, log_uniform, pick
-from rxlearn.synthesis.payload import Framing
+from rxlearn.synthesis.payload import RANDOM, Framing
 
 Code = Literal["nrz", "manchester", "pwm", "ppm", "morse", "dips"]
 
@@ -33,7 +33,7 @@ class Ask:
     pull: float = 0.0
     overshoot: float = 0.0
     coherent: bool = True
-    framing: Framing = Framing()
+    framing: Framing = RANDOM
 
     @staticmethod
     def draw(modulation: str, bandwidth: float, count: int, rng: Generator) -> "Ask":

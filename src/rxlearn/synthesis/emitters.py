@@ -57,12 +57,12 @@ def draw_bursts(length: int, shortest: float, rng: Generator) -> list[tuple[int,
         count = int(log_uniform(rng, max(shortest, length / 40), length))
         start = int(rng.integers(length - count + 1))
         return [(start, start + count)]
-    count = log_uniform(rng, shortest, length / 4)
+    count = int(log_uniform(rng, shortest, length / 4))
     gap, jitter = count * log_uniform(rng, 0.05, 12), rng.uniform(0, 0.6) * chance(rng, 0.5)
-    bursts, start = [], int(rng.uniform(0, min(length / 2, gap + length / 8)))
+    bursts, start = list[tuple[int, int]](), int(rng.uniform(0, min(length / 2, gap + length / 8)))
     stop = length if chance(rng, 0.6) else rng.uniform(start + count + 1, length)
     while start + count < stop and len(bursts) < _MOST_BURSTS:
-        bursts.append((start, start + int(count)))
+        bursts.append((start, start + count))
         start += int(count + gap * np.exp(jitter * rng.normal()))
     return bursts
 

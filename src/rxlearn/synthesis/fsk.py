@@ -11,7 +11,7 @@ from rxlearn.dsp import pulses
 from rxlearn.dsp.arrays import Integers, Samples
 from rxlearn.dsp.tuning import phasor
 from rxlearn.synthesis.draws import chance, log_uniform, pick
-from rxlearn.synthesis.payload import Framing
+from rxlearn.synthesis.payload import RANDOM, Framing
 
 Shaping = Literal["none", "gaussian", "rrc"]
 _OVERSAMPLING = 8
@@ -27,7 +27,7 @@ class Fsk:
     index: float
     shaping: Shaping = "none"
     smoothing: float = 0.5
-    framing: Framing = Framing()
+    framing: Framing = RANDOM
     manchester: bool = False
     continuous_phase: bool = True
 

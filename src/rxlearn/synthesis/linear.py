@@ -13,7 +13,7 @@ from rxlearn.dsp.constellations import constellation
 from rxlearn.dsp.modulations import FAMILY_OF
 from rxlearn.dsp.tuning import resample, tone
 from rxlearn.synthesis.draws import chance, log_uniform, pick
-from rxlearn.synthesis.payload import Framing
+from rxlearn.synthesis.payload import RANDOM, Framing
 
 Pulse = Literal["rrc", "rc", "rectangular", "smoothed"]
 _OVERSAMPLING = 4
@@ -32,7 +32,7 @@ class Linear:
     symbol_rate: float
     pulse: Pulse = "rrc"
     rolloff: float = 0.35
-    framing: Framing = Framing()
+    framing: Framing = RANDOM
     chips: tuple[int, ...] = (1,)
     residual: float = 0.0
 

@@ -40,7 +40,8 @@ def _scrawl(count: int, rng: Generator) -> Samples:
 def _arbitrary_alphabet(count: int, rng: Generator) -> Samples:
     """Symbols that are random waveforms."""
     alphabet = noise(rng, int(rng.integers(2, 9)), int(rng.integers(4, 24)))
-    return alphabet[rng.integers(len(alphabet), size=count // alphabet.shape[1] + 1)].ravel()[:count]
+    letters = rng.integers(len(alphabet), size=count // alphabet.shape[1] + 1)
+    return np.asarray(alphabet[letters].ravel()[:count])
 
 
 def _random_constellation(count: int, rng: Generator) -> Samples:

@@ -33,6 +33,9 @@ class Framing:
         return symbols
 
 
+RANDOM = Framing()
+
+
 def _add_idle_fields(symbols: Integers, order: int, rng: Generator) -> None:
     """Overwrite stretches with zeros, flags and repeated bytes, as plain protocols send."""
     field = max(log_uniform(rng, 8, 120), len(symbols) / 60)

@@ -94,7 +94,7 @@ def _digitised(samples: Samples, overloaded: bool, rng: Generator) -> Samples:
 def receive(
     samples: Samples, passband: tuple[float, float], overloaded: bool, rng: Generator
 ) -> tuple[Samples, tuple[float, ...]]:
-    """What a random receiver records of `samples`, which hold noise of unit power, and where its spurs are."""
+    """What a random receiver records of `samples`, whose noise has unit power, and where its spurs are."""
     length = len(samples)
     response = np.repeat(_draw_response(passband, rng), length // _RESPONSE_POINTS)
     samples = impairments.apply_response(_add_clutter(samples, rng), response)

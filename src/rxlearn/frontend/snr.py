@@ -1,0 +1,58 @@
+"""SNR of a signal that leaves no noise in view, from how far it strays from its own structure."""
+
+import numpy as np
+
+from rxlearn.dsp import spectra
+from rxlearn.dsp.arrays import Samples
+from rxlearn.dsp.constellations import constellation
+from rxlearn.dsp.modulations import FAMILY_OF
+from rxlearn.frontend import clock
+from rxlearn.frontend.baseband import Baseband, long_look
+from rxlearn.frontend.finder import Region
+from rxlearn.frontend.symbols import recover_symbols
+
+# Distortion and fading count as noise in these estimates, so above this they say little.
+_TRUSTED_BELOW_DB = 15
+
+
+def _share_by_moments(samples: Samples, clean_kurtosis: float) -> float:
+    """The signal's share of the power: Gaussian noise pulls the kurtosis towards 2."""
+    return float(np.sqrt(max(2 - spectra.kurtosis(samples), 0) / (2 - clean_kurtosis)))
+
+
+def _structural_snr(
+    look: Baseband, region: Region, modulation: str, symbol_rate: float | None
+) -> float | None:
+    family, gain = FAMILY_OF[modulation], 1.0
+    if family in ("fsk", "fm", "chirp"):
+        share = _share_by_moments(look.samples[look.on], 1)
+    elif family in ("psk", "qam") and symbol_rate and modulation != "oqpsk":
+        symbols = recover_symbols(look.active, symbol_rate / look.ratio)
+        if len(symbols) < 200:
+            return None
+        share = _share_by_moments(
+            symbols, spectra.kurtosis(constellation(modulation)) if family == "qam" else 1
+        )
+        gain = symbol_rate / look.bandwidth  # from Es/N0 to the occupied band
+    elif family == "ofdm" and symbol_rate:
+        samples = long_look(region, look)[0]
+        share = clock.cyclic_prefix(samples / np.abs(samples).max())[1]
+    else:
+        return None
+    share = float(np.clip(share, 0.05, 0.999))
+    return gain * share / (1 - share)
+
+
+def snr_db(look: Baseband, region: Region, modulation: str, symbol_rate: float | None) -> float:
+    """The look's SNR, unless the floor beside the signal may be a stopband or the signal itself."""
+    stretch = region.view.stretch
+    steady = region.on_samples > 0.9 * stretch.count
+    centred = stretch.capture.is_real or abs(look.center) < look.bandwidth / 8
+    if not (region.plateau or (steady and centred)):
+        return look.snr_db
+    ratio = _structural_snr(look, region, modulation, symbol_rate)
+    if ratio is None:
+        return look.snr_db
+    structural = float(spectra.decibels(ratio))
+    beside_a_stopband = structural < _TRUSTED_BELOW_DB and look.snr_db > structural + 12
+    return structural if beside_a_stopband or structural > look.snr_db + 3 else look.snr_db

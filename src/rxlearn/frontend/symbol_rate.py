@@ -1,0 +1,86 @@
+"""The symbol rate of a signal whose modulation is known. Inside, rates are in symbols a baseband sample."""
+
+import numpy as np
+from scipy import fft
+
+from rxlearn.dsp import spectra
+from rxlearn.dsp.arrays import Reals, Samples
+from rxlearn.dsp.modulations import FAMILY_OF
+from rxlearn.dsp.runs import runs, smooth
+from rxlearn.frontend import clock
+from rxlearn.frontend.baseband import OVERSAMPLING, Baseband, long_look
+from rxlearn.frontend.clock import CONVINCING, Line
+from rxlearn.frontend.finder import Region
+
+_SCALES = (1, 2, 4, 8, 16, 32, 64)
+_NOTHING = Line(0.0, 0.0)
+
+
+def _shortest_run(levels: Reals) -> float | None:
+    """The length of the shortest element of two-level keying, if the levels are clean enough to slice."""
+    before = np.empty(0, int)
+    for width in (1, 3, 5, 9, 17, 33, 65, 129):
+        smoothed = smooth(levels, width)
+        low, high = np.quantile(smoothed, [0.03, 0.97])
+        edges = runs(smoothed > (low + high) / 2).ravel()[1:-1]
+        # Noise adds edges that more smoothing removes; the keying's own stay.
+        if len(edges) >= 12 and len(edges) >= 0.95 * len(before) > 0:
+            lengths = np.diff(edges)
+            short = [np.quantile(lengths[parity::2], 0.1) for parity in (0, 1)]
+            typical = [np.mean(lengths[k::2][lengths[k::2] <= 1.4 * short[k]]) for k in (0, 1)]
+            if min(short) >= 1.5 * width:
+                # Slow edges lengthen the marks by what they take from the spaces.
+                return float(np.mean(typical) if max(typical) < 1.6 * min(typical) else min(typical))
+        before = edges
+    return None
+
+
+def _keying_rate(levels: Reals, two_level: bool) -> Line:
+    """Run lengths say which line is the clock, and stand in for it when the keying jitters."""
+    line = clock.keying_line(levels, _SCALES)
+    shortest = _shortest_run(levels) if two_level else None
+    if shortest is None or (abs(line.frequency * shortest - 1) < 0.2 and line.prominence > CONVINCING):
+        return line
+    edges = clock.transitions(levels, max(int(shortest / 4), 1))
+    near = clock.line_between(edges, 0.85 / shortest, 1.15 / shortest)
+    return (
+        near
+        if near.prominence > CONVINCING / 2 and abs(near.frequency * shortest - 1) < 0.15
+        else Line(1 / shortest, CONVINCING)
+    )
+
+
+def _line_pair(samples: Samples, narrowest: float, widest: float) -> Line:
+    """The spacing of the two lines that squaring gives MSK and offset QPSK."""
+    size = fft.next_fast_len(2 * len(samples))
+    power = fft.fftshift(spectra.power(fft.fft(samples**2, size)))
+    prominence = power / (smooth(np.minimum(power, 5 * power.mean()), size / 16) + 1e-30)
+    first = int(np.argmax(power))
+    apart = np.abs(np.arange(size) - first) / size
+    second = int(np.argmax(power * ((apart >= narrowest) & (apart <= widest))))
+    return Line(float(apart[second]), float(prominence[second]))
+
+
+def symbol_rate(look: Baseband, region: Region, modulation: str) -> float | None:
+    """Shortest elements a sample of the capture, or None where there is no clock or none shows."""
+    family, on = FAMILY_OF[modulation], slice(np.argmax(look.on), len(look.on) - np.argmax(look.on[::-1]))
+    samples, speed = long_look(region, look) if family == "ofdm" else (look.samples[on] * look.on[on], 1.0)
+    if len(samples) < 32:
+        return None
+    samples = samples / (np.abs(samples).max() + 1e-30)
+    line = _NOTHING
+    if family == "ask":
+        line = _keying_rate(np.abs(samples), modulation == "ook")
+    elif family == "fsk":
+        if modulation == "msk":
+            line = _line_pair(samples, 0.6 / OVERSAMPLING, 1.5 / OVERSAMPLING)
+        if line.prominence < CONVINCING:
+            line = _keying_rate(clock.discriminator(samples), modulation in ("2fsk", "msk"))
+    elif modulation == "oqpsk":
+        pair = _line_pair(samples, 0.1 / OVERSAMPLING, 2.3 / OVERSAMPLING)
+        line = Line(pair.frequency / 2, pair.prominence)
+    elif family in ("psk", "qam"):
+        line = clock.linear_clock(samples)
+    elif family == "ofdm":
+        line, _ = clock.cyclic_prefix(samples)
+    return line.frequency * speed * look.ratio if line.prominence > 0.7 * CONVINCING else None
