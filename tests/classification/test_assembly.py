@@ -59,3 +59,4 @@ def test_confidence_is_the_familys_probability():
 def test_a_scattered_vote_is_unknown_and_noise_is_nothing():
     assert decide(spread(qpsk=0.3, ofdm=0.3, fm=0.3, am=0.1)).family == "unknown"
     assert decide(spread(ofdm=0.5, noise=0.5)) is None
+    assert decide(spread(ofdm=0.5, noise=0.5), evident=True).family == "unknown"

@@ -1,5 +1,4 @@
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -116,16 +115,12 @@ def test_markup_in_names_and_metadata_stays_text(capsys):
     assert "[bold]&lt;script&gt;$\\x$" in page
 
 
-def test_it_imports_only_what_it_needs_and_sets_blas_threads_in_time():
+def test_it_imports_only_what_it_needs():
     script = """
-import os, sys
+import sys
 from rxlearn.cli import main
 assert "numpy" not in sys.modules
 assert main(["classify", "a.sigmf-meta"]) == 0
-order = list(sys.modules)
-assert order.index("rxlearn.cli.one_thread") < order.index("numpy")
-assert os.environ["OPENBLAS_NUM_THREADS"] == "1"
-assert not {"torch", "matplotlib", "jinja2", "sigmf", "scipy.signal"} & set(order)
+assert not {"torch", "matplotlib", "jinja2", "sigmf", "scipy.signal"} & set(sys.modules)
 """
-    environment = {name: value for name, value in os.environ.items() if name != "OPENBLAS_NUM_THREADS"}
-    subprocess.run([sys.executable, "-c", script], check=True, env=environment)
+    subprocess.run([sys.executable, "-c", script], check=True)

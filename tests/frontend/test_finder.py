@@ -132,6 +132,11 @@ def test_a_signal_that_fills_the_band_is_offered_as_a_plateau(air):
     assert widest.high - widest.low > 0.9 and widest.span == (0, 1 << 17)
 
 
+def test_a_signal_across_the_band_edge_is_one_region(air):
+    air.add(QPSK, center=0.495)
+    assert [middle(region) % 1 for region in found(air.samples)] == pytest.approx([0.495], abs=0.005)
+
+
 def test_real_input_shows_each_signal_once(air):
     air.add(QPSK)
     assert [middle(region) for region in found(air.samples.real)] == pytest.approx([0.2], abs=0.005)

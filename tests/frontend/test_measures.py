@@ -13,6 +13,7 @@ from rxlearn.frontend.symbols import constellation_of
 from rxlearn.synthesis import impairments
 from rxlearn.synthesis.analog import Carrier
 from rxlearn.synthesis.ask import Ask
+from rxlearn.synthesis.chirp import Chirp
 from rxlearn.synthesis.fsk import Fsk
 from rxlearn.synthesis.linear import Linear
 from rxlearn.synthesis.ofdm import Ofdm
@@ -66,6 +67,8 @@ def test_ends_are_found_far_finer_than_a_row(make_air):
         ("ook", Ask(2, 0.004, "manchester")),
         ("ook", Ask(2, 0.003, "pwm", long=3, edge=0.1)),
         ("ook", Ask(2, 0.005, "ppm", long=4, edge=0.1)),
+        ("chirp", Chirp(0.1, 0.1 / 128)),
+        ("chirp", Chirp(-0.2, 0.2 / 300, "sawtooth")),
         ("ofdm", Ofdm(64, 52, 16, 0.21)),
         ("ofdm", Ofdm(256, 180, 18, 0.4, pilot_spacing=6, scattered=True)),
     ],

@@ -7,6 +7,7 @@ from rxlearn.dsp.runs import likeness, overlap
 from rxlearn.frontend.patches import TRAIN_GAP
 
 _SURE = 0.9
+_RESTLESS = ("ssb", "chirp")  # their band changes from moment to moment
 _VAGUE = ("carrier", "unknown")
 
 
@@ -32,7 +33,8 @@ def _merged(a: Finding, b: Finding) -> Finding | None:
     """The two as one signal, or None if they are two."""
     narrower = min(a.band[1] - a.band[0], b.band[1] - b.band[0])
     gap = -overlap(a.span, b.span)
-    if overlap(a.band, b.band) < narrower / 2 or gap >= TRAIN_GAP * max(a.burst, b.burst):
+    rim = 0.05 * max(a.bandwidth, b.bandwidth)  # the last half percent of a signal's power lies just outside
+    if overlap(a.band, b.band) + rim < narrower / 2 or gap >= TRAIN_GAP * max(a.burst, b.burst):
         return None
     main, other = (a, b) if _standing(a) >= _standing(b) else (b, a)
     alike = main.verdict.family == other.verdict.family
@@ -48,8 +50,12 @@ def _merged(a: Finding, b: Finding) -> Finding | None:
         if not distinct:
             return _extended(main, other)
         return main if inside and other.power < 4 * main.power else None
-    if alike and gap < 0 and other.bandwidth < main.bandwidth:
+    piece = gap < 0 and other.bandwidth < main.bandwidth
+    one_clock = a.symbol_rate and b.symbol_rate and abs(a.symbol_rate / b.symbol_rate - 1) < 0.02
+    if alike and (piece or one_clock or main.verdict.family in _RESTLESS):
         return _extended(main, other)
+    if likeness(main.span, other.span) > 0.95 and main.start > 0 and other.power < main.power:
+        return main  # it comes and goes with the stronger one, so that one made it
     denser = other.power / other.bandwidth > 4 * main.power / main.bandwidth
     return main if inside and not (distinct and (denser or other.bandwidth > main.bandwidth)) else None
 

@@ -156,7 +156,7 @@ def describe(look: Baseband, region: Region) -> Features:
         spectra.kurtosis(symbols) - 1.4 if len(symbols) else 0,
         look.on.mean(),
         region.on_samples / region.view.stretch.count > 0.97,
-        look.bandwidth > 0.6,
+        max(region.high - region.low, 0.05),  # finer widths would only tell of the simulator's habits
         region.plateau,
     ]
     levels = [_shares(smooth(np.abs(samples), width), 0, 2.4, 32) - 1 for width in (1, 5, 25)]

@@ -1,5 +1,6 @@
 """From a candidate region to a named, measured finding, or to nothing if it is noise."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,8 +9,9 @@ from rxlearn.classification import previews
 from rxlearn.classification.features import describe
 from rxlearn.classification.model import NOISE, Classifier
 from rxlearn.classification.results import Preview
+from rxlearn.dsp import spectra
 from rxlearn.dsp.modulations import FAMILIES
-from rxlearn.frontend.baseband import isolate, looks_available
+from rxlearn.frontend.baseband import Baseband, isolate, looks_available
 from rxlearn.frontend.edges import timed_trains
 from rxlearn.frontend.finder import Region
 from rxlearn.frontend.snr import snr_db
@@ -60,34 +62,51 @@ class Finding:
         return self.power * self.on_samples
 
 
-def decide(probabilities: dict[str, float]) -> Verdict | None:
-    """The likeliest family, `unknown` if none is likely enough, or None for noise."""
+def decide(probabilities: dict[str, float], evident: bool = False) -> Verdict | None:
+    """The likeliest family, `unknown` if none is likely enough, or None for noise.
+
+    An `evident` region, one that plainly holds something, is dropped only if it is surely noise.
+    """
     by_family = {family: sum(probabilities[name] for name in names) for family, names in FAMILIES.items()}
     family = max(by_family, key=by_family.__getitem__)
-    if probabilities[NOISE] > 0.6 * by_family[family]:
+    doubtful = probabilities[NOISE] > 0.6 * by_family[family]
+    if doubtful and (not evident or probabilities[NOISE] > 0.8):
         return None
     confidence = by_family[family]
-    if confidence < _LEAST_CONFIDENCE:
+    if doubtful or confidence < _LEAST_CONFIDENCE:
         family, confidence = "unknown", by_family["unknown"]
     shown = {name: value for name, value in probabilities.items() if name != NOISE}
     shown["unknown"] += probabilities[NOISE]
     return Verdict(family, min(confidence, 1), max(FAMILIES[family], key=shown.__getitem__), shown)
 
 
+def _band(region: Region, looks: list[Baseband], best: Baseband, family: str) -> tuple[float, float]:
+    """Centre and bandwidth: the best look's, unless the signal moves too far for one look to see it all."""
+    centers = [each.center for each in looks]
+    center, bandwidth = float(np.median(centers)), best.bandwidth
+    if np.ptp(centers) > bandwidth or (family == "chirp" and bandwidth < (region.high - region.low) / 2):
+        view = region.view
+        inside = (view.frequencies >= region.low) & (view.frequencies <= region.high)
+        low, high = map(view.frequency, spectra.occupied((region.spectrum - region.noise) * inside))
+        center, bandwidth = (low + high) / 2, high - low
+    return (center + 0.5) % 1 - 0.5, bandwidth
+
+
 def examine(region: Region, classifier: Classifier, with_preview: bool) -> list[Finding]:
     """One finding for each train of bursts in the region."""
     count = min(looks_available(region), _MOST_LOOKS)
     looks = [isolate(region, (number + 0.5) / count) for number in range(count)]
-    verdict = decide(classifier.probabilities([describe(look, region) for look in looks]))
-    if verdict is None:
-        return []
     # Speech idles and links fade: the look that holds most shows the signal best.
     look = max(looks, key=lambda each: each.power * each.bandwidth**0.25)
-    center = float(np.median([each.center for each in looks]))
+    evident = not region.plateau and look.snr_db > 10 and look.on.sum() > 2000 and look.bandwidth < 0.5
+    verdict = decide(classifier.probabilities([describe(each, region) for each in looks]), evident)
+    if verdict is None:
+        return []
+    center, bandwidth = _band(region, looks, look, verdict.family)
     if verdict.family == "carrier" and abs(center) < 1 / region.view.size:
         return []  # the receiver's own DC
     rate = symbol_rate(look, region, verdict.modulation)
-    snr = snr_db(look, region, verdict.modulation, rate)
+    snr = snr_db(look, region, verdict.modulation, rate) - 10 * math.log10(bandwidth / look.bandwidth)
     preview = (
         previews.preview(look, region, verdict.family, verdict.modulation, rate) if with_preview else None
     )
@@ -99,7 +118,7 @@ def examine(region: Region, classifier: Classifier, with_preview: bool) -> list[
             int(np.diff(train).max()),
             int(np.diff(train).sum()),
             center,
-            look.bandwidth,
+            bandwidth,
             1 / region.view.size,
             look.power,
             snr,

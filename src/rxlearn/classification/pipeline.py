@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from rxlearn.captures import Capture, ReadOptions, open_capture
 from rxlearn.classification import previews
@@ -47,6 +48,27 @@ def _hear(capture: Capture, span: tuple[int, int], classifier: Classifier, with_
         len(chosen) < len(regions),
         previews.thumbnail(view, view.stretch.count / len(capture)) if with_previews else None,
     )
+
+
+def _hear_all(
+    capture: Capture,
+    spans: list[tuple[int, int]],
+    classifier: Classifier,
+    with_previews: bool,
+    progress: Callable[[float], None] | None,
+) -> list[_Heard]:
+    heard = []
+    threads = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))
+    try:
+        # The matrices are small, so BLAS threads would only spin: on two cores they double the time.
+        with threadpool_limits(1, "blas"):
+            for result in threads.map(lambda span: _hear(capture, span, classifier, with_previews), spans):
+                heard.append(result)
+                if progress:
+                    progress(len(heard) / len(spans))
+    finally:
+        threads.shutdown(cancel_futures=True)
+    return heard
 
 
 def _signal(finding: Finding, capture: Capture) -> Signal:
@@ -111,16 +133,7 @@ def classify(
     classifier = model if isinstance(model, Classifier) else shipped() if model is None else Classifier(model)
     tunings = [_stretches(*span) for span in itertools.pairwise((0, *capture.retunes, len(capture)))]
     spans = [span for tuning in tunings for span in tuning]
-    heard: dict[tuple[int, int], _Heard] = {}
-    threads = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))
-    try:
-        results = threads.map(lambda span: _hear(capture, span, classifier, with_previews), spans)
-        for span, result in zip(spans, results, strict=True):
-            heard[span] = result
-            if progress:
-                progress(span[1] / len(capture))
-    finally:
-        threads.shutdown(cancel_futures=True)
+    heard = dict(zip(spans, _hear_all(capture, spans, classifier, with_previews, progress), strict=True))
     findings = [each for tuning in tunings for each in assemble([heard[span].findings for span in tuning])]
     notes = capture.notes
     if any(each.crowded for each in heard.values()):

@@ -1,8 +1,5 @@
 """`rxlearn classify`."""
 
-import rxlearn.cli.one_thread  # noqa: F401
-
-# isort: split
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated

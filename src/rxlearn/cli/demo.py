@@ -1,8 +1,5 @@
 """`rxlearn demo`."""
 
-import rxlearn.cli.one_thread  # noqa: F401
-
-# isort: split
 import os
 import shlex
 from collections.abc import Sequence

@@ -1,8 +1,5 @@
 """`rxlearn extract`."""
 
-import rxlearn.cli.one_thread  # noqa: F401
-
-# isort: split
 from pathlib import Path
 from typing import Annotated, Any
 

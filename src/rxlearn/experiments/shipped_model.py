@@ -32,12 +32,12 @@ _CROP = 2048
 class Recipe:
     """Scenes for training; `held_out_scenes` each for choosing weights and temperature, and for scoring."""
 
-    scenes: int = 200_000
-    held_out_scenes: int = 4_000
-    steps: int = 14_000
-    batch: int = 1024
+    scenes: int = 64_000
+    held_out_scenes: int = 1_500
+    steps: int = 5_000
+    batch: int = 768
     learning_rate: float = 4e-3
-    weight_decay: float = 0.1
+    weight_decay: float = 0.2
     seed: int = 0
 
 
@@ -63,12 +63,11 @@ def _augmented(inputs: Examples, rng: np.random.Generator) -> Examples:
     waveform[:half, 1] *= -1
     track[:half, 3] *= -1
     spectra[:half] = spectra[:half].flip(-1)
-    # A little noise keeps the network from learning examples by their random detail.
-    noisy = {
-        name: inputs[name] + 0.05 * torch.randn_like(inputs[name])
-        for name in ("spectra", "rhythms", "summary")
-    }
-    return {"waveform": waveform, "track": track, **noisy}
+    # Noise and missing curves keep the network from learning examples by their random detail.
+    noisy = {name: inputs[name] + 0.08 * torch.randn_like(inputs[name]) for name in ("spectra", "rhythms")}
+    noisy = {name: values * (torch.rand_like(values[..., :1]) > 0.05) for name, values in noisy.items()}
+    summary = inputs["summary"] + 0.12 * torch.randn_like(inputs["summary"])
+    return {"waveform": waveform, "track": track, "summary": summary, **noisy}
 
 
 def _loss(logits: Tensor, labels: Tensor, same_family: Tensor) -> Tensor:
@@ -81,6 +80,16 @@ def _loss(logits: Tensor, labels: Tensor, same_family: Tensor) -> Tensor:
 def _logits(network: nn.Module, examples: Examples) -> Tensor:
     starts = range(0, len(examples["label"]), 256)
     return torch.cat([network(**_inputs(examples, slice(start, start + 256))) for start in starts])
+
+
+def _temperature(logits: Tensor, examples: Examples) -> float:
+    return fit_temperature(logits.numpy(force=True), examples["label"].numpy(force=True))
+
+
+def _calibrated_loss(network: nn.Module, examples: Examples, same_family: Tensor) -> float:
+    """Overconfidence is mended after training, so it should not count against a set of weights."""
+    logits = _logits(network, examples)
+    return float(_loss(logits / _temperature(logits, examples), examples["label"], same_family))
 
 
 def _scores(logits: Reals, labels: Any) -> dict[str, Any]:
@@ -135,14 +144,12 @@ def build(folder: Path, work: Path, recipe: Recipe, report: Callable[[str, float
             seed=recipe.seed,
             tag=repr(recipe),
         ),
-        validate=lambda model, _: float(_loss(_logits(model, validation), validation["label"], same_family)),
+        validate=lambda model, _: _calibrated_loss(model, validation, same_family),
         checkpoint=work / "checkpoint.pt",
         progress=tell,
     )
     network.to(device)
-    temperature = fit_temperature(
-        _logits(network, validation).numpy(force=True), validation["label"].numpy(force=True)
-    )
+    temperature = _temperature(_logits(network, validation), validation)
     card = ModelCard(
         TASK,
         ARCHITECTURE,

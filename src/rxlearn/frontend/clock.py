@@ -118,8 +118,8 @@ def cyclic_prefix(samples: Samples) -> tuple[Line, float]:
     """OFDM's symbol rate, and the correlation between each prefix and its copy one FFT length later."""
     strength = repetition(samples)
     strength[:12] = strength[len(samples) // 8 :] = 0
-    best, correlation = Line(0.0, 0.0), 0.0
-    for _ in range(6):  # echoes and pilots repeat too, but not in step with the symbols
+    found = [(0, Line(0.0, 0.0), 0.0)]
+    for _ in range(8):
         lag = int(np.argmax(strength))
         if strength[lag] < 10:
             break
@@ -127,7 +127,11 @@ def cyclic_prefix(samples: Samples) -> tuple[Line, float]:
         product = samples[lag:] * samples[:-lag].conj()
         mean = product.mean()
         line = line_between((product * mean.conj() / abs(mean)).real, 1 / (1.35 * lag), 1 / (1.015 * lag))
-        if line.prominence > best.prominence:
-            share = max(1 - lag * line.frequency, 0.01)
-            best, correlation = line, float(abs(mean) / spectra.power(samples).mean() / share)
-    return best, correlation
+        share = max(1 - lag * line.frequency, 0.01)
+        found.append((lag, line, float(abs(mean) / spectra.power(samples).mean() / share)))
+    # Echoes repeat too, but not in step with the symbols; pilots do, but at fractions of the FFT length.
+    enough = max(line.prominence for _, line, _ in found) / 3
+    _, line, correlation = max(
+        (each for each in found if each[1].prominence >= enough), key=lambda each: each[0]
+    )
+    return line, correlation

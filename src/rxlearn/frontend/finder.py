@@ -1,6 +1,6 @@
 """Where in time and frequency a stretch of a capture holds signals."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -90,15 +90,38 @@ def _plateau_patch(view: Survey, floor: Floor, plateau: Plateau) -> Patch:
     return Patch(rows, plateau.low, plateau.high, floor.density)
 
 
+def _is_raised_floor(patch: Patch, patches: list[Patch], floor: Floor) -> bool:
+    """Whether a patch fills the passband around a narrow signal that a look at it would mostly hear."""
+    return patch.width > 0.7 * int(floor.passband.sum()) and any(
+        other.width < patch.width / 3
+        and other.excess.sum() * (other.rows & patch.rows).sum()
+        > 0.15 * patch.excess.sum() * patch.rows.sum()
+        for other in patches
+    )
+
+
+def _off_the_seam(view: Survey) -> Survey:
+    """The survey turned so that no signal lies across its ends, which are the same frequency."""
+    mean = view.power.mean(axis=0)
+    if len(mean) < view.size or min(mean[:2].max(), mean[-2:].max()) < 3 * np.median(mean):
+        return view
+    turn = int(np.argmin(smooth(mean, view.size / 32)))
+    turn -= view.size * (turn > view.size // 2)
+    return replace(view, power=np.roll(view.power, -turn, axis=1), first_bin=view.first_bin + turn)
+
+
 def find_regions(view: Survey) -> list[Region]:
     """Candidate signals, strongest first, and then the plateaus of the floor."""
     if view.stretch.count < SHORTEST_STRETCH or not view.power.any():
         return []
+    view = _off_the_seam(view)
     floor = estimate_floor(view)
     patches = gather(peel(view, floor), view, floor)
-    regions = [
-        _region(view, patch, patches[:rank], floor.density, False) for rank, patch in enumerate(patches)
-    ]
+    regions = []
+    for rank, patch in enumerate(patches):
+        raised_floor = _is_raised_floor(patch, patches, floor)
+        others = patches if raised_floor else patches[:rank]
+        regions.append(_region(view, patch, others, floor.density * (1 + patch.swell), raised_floor))
     for plateau in floor.plateaus:
         noise = np.minimum(floor.density, plateau.beside)
         region = _region(view, _plateau_patch(view, floor, plateau), patches, noise, True)

@@ -46,6 +46,11 @@ class Floor:
     live: Mask
     swell: Reals
 
+    @property
+    def passband(self) -> Mask:
+        """The bins in which the receiver hears."""
+        return self.density > np.quantile(self.density, 0.97) / 30
+
 
 def _quiet_spectrum(view: Survey, live: Mask) -> Reals:
     power = view.power if live.all() else view.power[live]

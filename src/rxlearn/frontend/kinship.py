@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
-from scipy import fft
+from scipy import fft, ndimage
 
 from rxlearn.dsp import spectra
 from rxlearn.dsp.arrays import Mask, Reals
@@ -55,7 +55,7 @@ class _Member:
         rows = a.rows | b.rows if other.power > self.power / 100 else a.rows
         excess = (a.excess * self.rows + b.excess * other.rows) / rows.sum()
         band = (min(a.low, b.low), max(a.high, b.high)) if other.energy > self.energy / 50 else a.band
-        return _Member(Patch(rows, *band, excess), self.view, self.floor, self.products)
+        return _Member(Patch(rows, *band, excess, a.swell), self.view, self.floor, self.products)
 
 
 def _keyed_together(a: _Member, b: _Member) -> bool:
@@ -80,6 +80,8 @@ def _flares_from(a: _Member, b: _Member) -> bool:
     """Whether `b` is `a` widening for a moment: joined to it without a valley, or mirrored about it."""
     excess = a.view.power[b.patch.rows].mean(axis=0) - a.floor.density
     level = excess[slice(*b.patch.band)].mean()
+    if level < 3 * np.quantile(excess[a.floor.passband], 0.3):
+        return False  # the whole floor is raised
     low, high = (a.patch.low + a.patch.high - edge for edge in (b.patch.high, b.patch.low))
     if low >= 0 and high <= len(excess):
         mirrored = excess[low:high].mean()
@@ -109,7 +111,8 @@ def _take_turns(a: _Member, b: _Member) -> bool:
     if len(bins) < 16:
         return False
     x, y = (np.abs(fft.ifft(spectrum.take(bins + round(at * len(spectrum)), mode="wrap"))) for at in centers)
-    x, y = x / (x.max() + 1e-30), y / (y.max() + 1e-30)
+    # Each tone is judged by its own recent peak, since they fade apart.
+    x, y = (v / np.maximum(ndimage.maximum_filter1d(v, len(v) // 4), v.max() / 4 + 1e-30) for v in (x, y))
     on = np.maximum(x, y) > 0.35
     # Without the trend, one signal that ends as another begins would pass.
     weight = smooth(on.astype(np.float32), len(x) / 3) + 1e-6
@@ -159,13 +162,21 @@ def _made_by_the_receiver(a: _Member, b: _Member) -> bool:
 def _relation(a: _Member, b: _Member) -> Literal["part", "echo"] | None:
     """What the weaker `b` is to `a`: part of it, the receiver's echo of it, or a stranger."""
     gap = -overlap(a.patch.band, b.patch.band)
-    if gap < 0 and b.density > 4 * a.density and b.patch.width < a.patch.width / 4:
+    narrow, wide = (b, a) if b.patch.width < a.patch.width else (a, b)
+    through = narrow is b or wide.patch.width > 0.7 * a.floor.passband.sum()
+    if (
+        through
+        and gap < 0
+        and narrow.density > 4 * wide.density
+        and narrow.patch.width < wide.patch.width / 4
+    ):
         # Denser and far narrower: a signal of its own, heard through a wide one or through raised noise.
-        return "part" if _keyed_together(a, b) else None
+        pumped = wide is b and b.power > a.power / 20  # gain control steps with the signal that drives it
+        return "part" if not pumped and _keyed_together(a, b) else None
     if _spills_from(a, b):
         return "part"
     if _keyed_together(a, b):
-        if gap <= 4 + 1.5 * max(a.patch.width, b.patch.width):
+        if gap <= 4 + 1.5 * min(wide.patch.width, 3 * narrow.patch.width):
             return "part"
         return "echo" if b.power < a.power / 5 else None
     return "echo" if _made_by_the_receiver(a, b) else None

@@ -1,7 +1,7 @@
 """Peeling a spectrogram into patches, strongest first: grow one from a seed, take it out, repeat."""
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy import ndimage
@@ -16,7 +16,7 @@ MOST_PATCHES = 600
 TRAIN_GAP = 10  # bursts are one signal while their gaps stay under this many times their length
 PULSE_GAP = 60  # in units of 1 / bandwidth: pulses closer than this are one burst
 _CORE_DEPTH = 10**-1.5
-_MOST_ROUNDS, _MOST_GROWTH_STEPS = 12, 60
+_MOST_ROUNDS, _MOST_GROWTH_STEPS = 12, 500
 
 
 @dataclass(frozen=True)
@@ -24,12 +24,14 @@ class Patch:
     """Rows of a survey in which bins `low` to `high` hold a signal.
 
     `excess` is its own density above the floor, skirts included, for every bin of the survey.
+    `swell` is the share by which the floor is raised meanwhile, as under automatic gain control.
     """
 
     rows: Mask
     low: int
     high: int
     excess: Reals
+    swell: float = 0.0
 
     @property
     def band(self) -> tuple[int, int]:
@@ -53,7 +55,7 @@ class _Peeler:
 
     def __init__(self, view: Survey, floor: Floor) -> None:
         self.view, self.floor = view, floor.density
-        self.ratio = view.power / floor.density
+        self.ratio, self.passband = view.power / floor.density, floor.passband
 
     def _excess(self, rows: Mask) -> Reals:
         chosen = np.flatnonzero(rows)
@@ -109,7 +111,28 @@ class _Peeler:
         both = np.minimum(*sides) * scale
         return np.where(both > 2.5 / self.view.independent(1, width) ** 0.5, both, 0)
 
-    def _rows(self, rows: Mask, low: int, high: int) -> Mask:
+    def _alike(self, bursts: Integers, pulse_gap: float, row: int, low: int, high: int) -> Integers:
+        """`bursts` without the packets whose spectrum is plainly not that of the packet at `row`."""
+        links = bursts[1:, 0] - bursts[:-1, 1] <= pulse_gap
+        packets = joined(bursts, links)
+        if len(packets) < 2:
+            return bursts
+        bins = slice(max(low - (high - low) // 2, 0), high + (high - low) // 2)
+        group = max((high - low) // 6, 3)
+        coarse = np.add.reduceat(self.ratio[:, bins] - 1, np.arange(0, len(self.floor[bins]), group), axis=1)
+        total = np.cumsum(np.pad(coarse * self.floor[bins][::group], ((1, 0), (0, 0))), axis=0, dtype=float)
+        shapes = np.maximum(total[packets[:, 1]] - total[packets[:, 0]], 0)
+        energy = shapes.sum(axis=1) + 1e-300
+        roots = np.sqrt(shapes / energy[:, None])
+        similar = (
+            roots @ roots[np.argmin(np.abs(packets - 0.5 - row).sum(axis=1) - np.diff(packets)[:, 0])] > 0.75
+        )
+        scatter = (
+            self.floor[low:high].mean() * (4 * (high - low) * np.diff(packets)[:, 0] / self.view.looks) ** 0.5
+        )
+        return np.asarray(bursts[(similar | (energy < 20 * scatter))[np.r_[0, np.cumsum(~links)]]])
+
+    def _rows(self, rows: Mask, seed_row: int, low: int, high: int) -> Mask:
         """The train of bursts in these bins that `rows` belong to."""
         profile = self._profile(low, high)
         own = profile - self._beside(low, high)
@@ -128,14 +151,15 @@ class _Peeler:
         looks = self.view.independent(1, high - low)
         length = max(min((40 / level**2 + 50 / level) / looks, max(1.5 * rows.sum(), 4)), 1)
         noise = 4.5 / (looks * length) ** 0.5
-        bursts = runs(smooth(profile, length) > max(level / 10, min(level / 2, max(noise, 0.45))))
+        bursts = runs(smooth(profile, length) > max(level / 10, min(level / 2, max(noise, 0.3))))
         total, known_before = np.r_[0, np.cumsum(profile)], np.r_[0, np.cumsum(rows)]
         start, stop = bursts.T
         spread = ((stop - start) / looks) ** 0.5
         sure = total[stop] - total[start] > 6 * spread + 10 / looks + 0.2 * (stop - start)
         bursts = bursts[sure | (known_before[stop] > known_before[start])]
-        pulse_gap = PULSE_GAP * self.view.size / (high - low) / self.view.row_samples
-        extents = trains(bursts, min(pulse_gap, len(rows) / 16))
+        pulse_gap = min(PULSE_GAP * self.view.size / (high - low) / self.view.row_samples, len(rows) / 16)
+        bursts = self._alike(bursts, pulse_gap, seed_row, low, high)
+        extents = trains(bursts, pulse_gap)
         extents = extents[known_before[extents[:, 1]] > known_before[extents[:, 0]]]
         return painted(bursts, len(rows)) & painted(extents, len(rows)) if len(extents) else rows
 
@@ -156,25 +180,48 @@ class _Peeler:
         both_sides = np.concatenate([envelope[:low][::-1], np.zeros(width), envelope[: count - high]])
         return np.asarray(np.minimum(both_sides, level))
 
+    def _swell(self, excess: Reals, low: int, high: int) -> float:
+        """By how much the whole floor is raised under a signal that stands well clear of it."""
+        relative = excess / self.floor
+        raised = float(np.quantile(relative[self.passband], 0.3))
+        narrow = high - low < self.passband.sum() / 2
+        # What lies more than 20 dB below the signal does no harm, and may be its own splatter.
+        core = float(relative[low:high].mean())
+        return raised if narrow and max(0.3, core / 100) < raised < core / 4 else 0.0
+
     def grow(self, seed: list[int]) -> Patch:
+        """Settle the band from the rows and the rows from the band, in turn."""
         rows = np.zeros(len(self.ratio), bool)
         rows[seed[0] : seed[1]] = True
         low, high = seed[2:]
         seen = set()
         for _ in range(_MOST_GROWTH_STEPS):
             excess = self._excess(rows)
-            state = (int(rows.sum()), *self._band(excess, int(rows.sum()), low, high))
-            _, low, high = state
-            if state in seen:
+            swell = self._swell(excess, low, high)
+            excess = excess - swell * self.floor
+            low, high = self._band(excess / (1 + swell), int(rows.sum()), low, high)
+            if (state := (int(rows.sum()), low, high)) in seen:
                 break
             seen.add(state)
-            rows = self._rows(rows, low, high)
+            rows = self._rows(rows, (seed[0] + seed[1]) // 2, low, high)
         # The clicks at a burst's ends are not part of its steady skirts.
         steady = ~dilated(~rows, 1)
         steady = steady if steady.sum() > 0.7 * rows.sum() else rows
-        own = self._skirts(self._excess(steady), int(steady.sum()), low, high)
+        above = (self._excess(steady) - swell * self.floor) / (1 + swell)
+        own = self._skirts(above, int(steady.sum()), low, high) * (1 + swell)
         own[low:high] = np.maximum(excess[low:high], 1e-3 * self.floor[low:high])
-        return Patch(rows, low, high, own)
+        return Patch(rows, low, high, own, swell)
+
+    def undimmed(self, patch: Patch) -> Patch:
+        """`patch` at its true power, if it stood high on the skirts of a stronger one that were taken out."""
+        core = slice(*patch.band)
+        ratio, power = self.ratio[patch.rows, core], self.view.power[patch.rows, core]
+        left = ratio != 1
+        if patch.rows.sum() < 4 or ratio.mean() < 40:
+            return patch
+        excess = patch.excess.copy()
+        excess[core] *= max(power[left].sum() / (ratio * self.floor[core])[left].sum(), 1)
+        return replace(patch, excess=excess)
 
     def remove(self, patch: Patch) -> None:
         rows = np.flatnonzero(dilated(patch.rows, 1))
@@ -201,8 +248,8 @@ def peel(view: Survey, floor: Floor) -> list[Patch]:
         while len(seeds) and len(patches) < MOST_PATCHES:
             first, last, low, high = seed = seeds[0].tolist()
             patch = peeler.grow(seed)
+            patches.append(peeler.undimmed(patch))
             peeler.remove(patch)
-            patches.append(patch)
             # Seeds that the patch touches are stale; the next round looks there afresh.
             reached, before = np.flatnonzero(patch.excess), np.r_[0, np.cumsum(dilated(patch.rows, 1))]
             stale = (before[seeds[:, 1]] > before[seeds[:, 0]]) & (seeds[:, 2] <= reached[-1] + 1)

@@ -7,8 +7,8 @@ from rxlearn.dsp.arrays import Integers, Reals
 from rxlearn.frontend.survey import Survey
 
 _FALSE_ALARM = 1e-8  # for each block
-_FLOOR_ERROR = 1.2
-_WEAKEST = 1.45
+_FLOOR_ERROR = 1.17
+_WEAKEST = 1.35
 _ROWS, _BINS = (1, 4, 16, 64), (1, 4, 16, 64, 256)
 _MOST_A_SHAPE = 3000
 

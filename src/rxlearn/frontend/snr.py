@@ -11,8 +11,9 @@ from rxlearn.frontend.baseband import Baseband, long_look
 from rxlearn.frontend.finder import Region
 from rxlearn.frontend.symbols import recover_symbols
 
-# Distortion and fading count as noise in these estimates, so above this they say little.
-_TRUSTED_BELOW_DB = 15
+# Distortion and fading count as noise in these estimates, so above this share of the power they say little.
+_TRUSTED_BELOW = 0.96
+_SUSPECT_ABOVE_DB = 25
 
 
 def _share_by_moments(samples: Samples, clean_kurtosis: float) -> float:
@@ -22,7 +23,8 @@ def _share_by_moments(samples: Samples, clean_kurtosis: float) -> float:
 
 def _structural_snr(
     look: Baseband, region: Region, modulation: str, symbol_rate: float | None
-) -> float | None:
+) -> tuple[float, bool] | None:
+    """The SNR in dB, and whether it is more than a lower bound."""
     family, gain = FAMILY_OF[modulation], 1.0
     if family in ("fsk", "fm", "chirp"):
         share = _share_by_moments(look.samples[look.on], 1)
@@ -40,7 +42,7 @@ def _structural_snr(
     else:
         return None
     share = float(np.clip(share, 0.05, 0.999))
-    return gain * share / (1 - share)
+    return float(spectra.decibels(gain * share / (1 - share))), share < _TRUSTED_BELOW
 
 
 def snr_db(look: Baseband, region: Region, modulation: str, symbol_rate: float | None) -> float:
@@ -50,9 +52,6 @@ def snr_db(look: Baseband, region: Region, modulation: str, symbol_rate: float |
     centred = stretch.capture.is_real or abs(look.center) < look.bandwidth / 8
     if not (region.plateau or (steady and centred)):
         return look.snr_db
-    ratio = _structural_snr(look, region, modulation, symbol_rate)
-    if ratio is None:
-        return look.snr_db
-    structural = float(spectra.decibels(ratio))
-    beside_a_stopband = structural < _TRUSTED_BELOW_DB and look.snr_db > structural + 12
+    structural, trusted = _structural_snr(look, region, modulation, symbol_rate) or (look.snr_db, False)
+    beside_a_stopband = trusted and look.snr_db > max(structural + 12, _SUSPECT_ABOVE_DB)
     return structural if beside_a_stopband or structural > look.snr_db + 3 else look.snr_db

@@ -61,6 +61,21 @@ def _line_pair(samples: Samples, narrowest: float, widest: float) -> Line:
     return Line(float(apart[second]), float(prominence[second]))
 
 
+def _sweep_rate(samples: Samples) -> Line:
+    """The slope of a sweep, seen as a tone in x(t + lag) x*(t), says where to look for it to repeat."""
+    for lag in (2, 8, 32, 128, 512):
+        if lag > len(samples) / 16:
+            break
+        tones = spectra.density(samples[lag:] * samples[:-lag].conj(), 512)
+        beat = abs(float(spectra.frequencies(512)[np.argmax(tones)]))
+        if beat > 0.025:
+            period = lag / beat / OVERSAMPLING
+            repeats = clock.repetition(samples)[: int(1.15 * period) + 1]
+            repeats[: int(0.85 * period)] = 0
+            return Line(1 / max(int(np.argmax(repeats)), 1), float(repeats.max()))
+    return _NOTHING
+
+
 def symbol_rate(look: Baseband, region: Region, modulation: str) -> float | None:
     """Shortest elements a sample of the capture, or None where there is no clock or none shows."""
     family, on = FAMILY_OF[modulation], slice(np.argmax(look.on), len(look.on) - np.argmax(look.on[::-1]))
@@ -81,6 +96,8 @@ def symbol_rate(look: Baseband, region: Region, modulation: str) -> float | None
         line = Line(pair.frequency / 2, pair.prominence)
     elif family in ("psk", "qam"):
         line = clock.linear_clock(samples)
+    elif family == "chirp":
+        line = _sweep_rate(samples)
     elif family == "ofdm":
         line, _ = clock.cyclic_prefix(samples)
     return line.frequency * speed * look.ratio if line.prominence > 0.7 * CONVINCING else None

@@ -66,12 +66,13 @@ def _with_steps(waveform: Tensor) -> Tensor:
     """I and Q, the magnitude, and the phase steps over one and three samples, which ignore carrier phase."""
     i, q = waveform[:, :1], waveform[:, 1:]
     magnitude = (i * i + q * q + 1e-6).sqrt()
-    channels = [i[..., 3:], q[..., 3:], 2 * magnitude[..., 3:] - 2]
-    for before in (slice(2, -1), slice(0, -3)):
-        scale = 1 / (magnitude[..., 3:] * magnitude[..., before] + 0.1)
-        channels.append((i[..., 3:] * i[..., before] + q[..., 3:] * q[..., before]) * scale)
-        channels.append((q[..., 3:] * i[..., before] - i[..., 3:] * q[..., before]) * scale)
-    return torch.cat([*channels, magnitude[..., 3:].log() / 2], dim=1)
+    channels = [i, q, 2 * magnitude - 2]
+    for lag in (1, 3):
+        # Padding by a negative amount drops the tail; slices would hide the length from the ONNX exporter.
+        i_before, q_before, before = (nn.functional.pad(each, (lag, -lag)) for each in (i, q, magnitude))
+        scale = 1 / (magnitude * before + 0.1)
+        channels += [(i * i_before + q * q_before) * scale, (q * i_before - i * q_before) * scale]
+    return torch.cat([*channels, magnitude.log() / 2], dim=1)
 
 
 class Multiview(nn.Module):

@@ -21,7 +21,7 @@ class Ask:
     """`symbol_rate` counts the shortest element. Times below are in such elements.
 
     `long` is the length of a code's long element, `edge` the rise time, `leak` the amplitude when
-    off, and `pull` the radians by which the oscillator settles after each switch-on.
+    off, and `pull` the radians by which the oscillator moves, over `settling`, after each switch-on.
     """
 
     order: int
@@ -31,6 +31,7 @@ class Ask:
     edge: float = 0.0
     leak: float = 0.0
     pull: float = 0.0
+    settling: float = 0.7
     overshoot: float = 0.0
     coherent: bool = True
     framing: Framing = RANDOM
@@ -40,7 +41,7 @@ class Ask:
         edge = pick(rng, {0.0: 0.35, log_uniform(rng, 0.03, 0.3): 0.3, rng.uniform(0.3, 0.9): 0.35})
         if modulation == "4ask":
             return Ask(4, bandwidth / 2, edge=edge, leak=pick(rng, {0.0: 1, 0.25: 1}))
-        codes: dict[Code, float] = {"nrz": 5, "manchester": 4, "pwm": 5, "ppm": 4, "morse": 1, "dips": 0.5}
+        codes: dict[Code, float] = {"nrz": 5, "manchester": 4, "pwm": 5, "ppm": 4, "morse": 1, "dips": 0.8}
         code = pick(rng, codes) if count * bandwidth > 200 else "manchester"
         cheap = chance(rng, 0.45)
         return Ask(
@@ -50,7 +51,8 @@ class Ask:
             long=int(rng.integers(2, 5 if code == "ppm" else 4)),
             edge=edge,
             leak=log_uniform(rng, 0.01, 0.35) if code == "dips" or chance(rng, 0.2) else 0.0,
-            pull=rng.normal() * log_uniform(rng, 0.2, 12) * cheap,
+            pull=rng.normal() * log_uniform(rng, 0.2, max(min(0.25 / bandwidth, 150), 8)) * cheap,
+            settling=log_uniform(rng, 0.15, 3),
             overshoot=rng.uniform(-0.4, 0.6) * (cheap and chance(rng, 0.5)),
             coherent=not (cheap and chance(rng, 0.6)),
             framing=Framing.draw(rng, 0.4),
@@ -88,7 +90,7 @@ class Ask:
         rising = np.diff(levels, prepend=0) > 0
         switched_on = np.maximum.accumulate(np.where(rising, np.arange(len(levels)), 0))
         latest = switched_on[np.minimum((time + self.edge / 2).astype(int), len(levels) - 1)]
-        settling = np.exp(-np.maximum(time - latest.astype(np.float32), 0) * np.float32(1.5))
+        settling = np.exp(-np.maximum(time - latest.astype(np.float32), 0) / np.float32(self.settling))
         start_phase = rng.uniform(0, 2 * np.pi * (not self.coherent), len(levels)).astype(np.float32)
         wave = phasor(start_phase[latest] + np.float32(self.pull) * settling)
         return np.asarray(wave * envelope * (1 + np.float32(self.overshoot) * settling**2))

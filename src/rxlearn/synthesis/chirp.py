@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from rxlearn.dsp.arrays import Samples
 from rxlearn.dsp.tuning import phasor
-from rxlearn.synthesis.draws import log_uniform, pick
+from rxlearn.synthesis.draws import chance, log_uniform, pick
 
 Sweep = Literal["keyed", "sawtooth", "triangle", "pulsed"]
 
@@ -27,6 +27,8 @@ class Chirp:
         sweeps: dict[Sweep, float] = {"keyed": 6, "sawtooth": 2, "triangle": 1, "pulsed": 1.5}
         sweep = pick(rng, sweeps)
         chips = log_uniform(rng, 32, min(4096, max(32, bandwidth * count / (5 if sweep == "keyed" else 1.5))))
+        if sweep == "sawtooth" and bandwidth > 0.2 and chance(rng, 0.6):  # a sounder: one slow sweep, or few
+            chips = bandwidth * count / rng.uniform(1, 3)
         duty = rng.uniform(0.15, 0.8) if sweep == "pulsed" else 1.0
         return Chirp(min(bandwidth, 1) * pick(rng, {1: 2, -1: 1}), bandwidth / chips * duty, sweep, duty)
 

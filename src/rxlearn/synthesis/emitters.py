@@ -97,6 +97,11 @@ def _propagated(wave: Samples, modulation: str, bandwidth: float, rng: Generator
     if chance(rng, 0.25):
         fades = wander(rng, count, max(count / log_uniform(rng, 0.5, 10), 150 / bandwidth))
         wave = wave * np.exp(rng.uniform(0.05, 0.5) * care * fades)
+    if family in ("ask", "fsk", "carrier") and chance(
+        rng, 0.15
+    ):  # a synthesiser's jitter, far faster than keying
+        jitter = wander(rng, count, 1 / bandwidth / log_uniform(rng, 2, 60))
+        wave = wave * phasor(np.float32(log_uniform(rng, 0.04, 0.3)) * jitter)
     if chance(rng, 0.55):
         worst = {"qam": 5e-5, "psk": 1e-3, "ofdm": 1e-4}.get(family, 4e-3)
         linewidth = bandwidth * log_uniform(rng, worst / 300, worst)
@@ -132,6 +137,8 @@ def emit(
     drift = 0.0
     if rough and chance(rng, 0.3):
         drift = rng.normal() * min(0.3 * bandwidth, count * bandwidth**2 * log_uniform(rng, 1e-7, 2e-5))
+    if rough and modulation == "carrier" and chance(rng, 0.35):  # a beacon in orbit
+        drift = rng.choice([-1, 1]) * min(bandwidth * log_uniform(rng, 0.3, 20), 0.06)
     # Packets of one band may come from several stations, near and far and not quite in tune.
     stations = rough and len(bursts) > 1 and chance(rng, 0.3)
     mistuning = (

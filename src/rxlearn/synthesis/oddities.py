@@ -46,11 +46,38 @@ def _arbitrary_alphabet(count: int, rng: Generator) -> Samples:
 
 def _random_constellation(count: int, rng: Generator) -> Samples:
     """A few points with no symmetry."""
-    points = noise(rng, int(rng.integers(3, 8)))
+    points = noise(rng, int(log_uniform(rng, 3, 20)))
     return np.repeat((points - points.mean())[rng.integers(len(points), size=count // 2 + 1)], 2)[:count]
 
 
+def _noise_burst(count: int, rng: Generator) -> Samples:
+    """Plain Gaussian noise in a band, as from a jammer. Only its prefix tells OFDM from this."""
+    return noise(rng, count)
+
+
+def _chords(count: int, rng: Generator) -> Samples:
+    """Several tones at once that change together."""
+    length, voices = int(log_uniform(rng, 20, 300)), int(rng.integers(2, 6))
+    notes = rng.uniform(-0.4, 0.4, (voices, count // length + 1)).repeat(length, axis=1)[:, :count]
+    return np.asarray(phasor(2 * np.pi * np.cumsum(notes, axis=1)).sum(axis=0))
+
+
+def _warped_noise(count: int, rng: Generator) -> Samples:
+    """Noise through a random memoryless curve, which gives a cloud of no known shape."""
+    source = noise(rng, count) * 1.4
+    parts = np.sin(
+        rng.normal(0, 1, (3, 1)) * source.real
+        + rng.normal(0, 1, (3, 1)) * source.imag
+        + rng.random((3, 1)) * 7
+    )
+    wave = noise(rng, 3) @ parts
+    return np.asarray(wave - wave.mean())
+
+
 _KINDS = {
+    "noise burst": _noise_burst,
+    "chords": _chords,
+    "warped noise": _warped_noise,
     "comb": _comb,
     "ringing": _ringing,
     "chopped noise": _chopped_noise,

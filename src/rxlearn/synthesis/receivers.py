@@ -37,22 +37,33 @@ def _draw_response(passband: tuple[float, float], rng: Generator) -> Reals:
     return np.asarray(gain + log_uniform(rng, 1e-4, 3e-2))
 
 
-def _add_clutter(samples: Samples, rng: Generator) -> Samples:
-    """Noise that is not white or not steady: flicker near DC, humps, crashes of static."""
+def _add_clutter(samples: Samples, stormy: float, rng: Generator) -> Samples:
+    """Noise that is not white or not steady: flicker and drift at DC, humps, crashes of static."""
     length = len(samples)
     if chance(rng, 0.3):
         period = log_uniform(rng, 30, 3000)
         flicker = wander(rng, length, period) + 1j * wander(rng, length, period)
         samples = samples + flicker * np.float32(np.sqrt(log_uniform(rng, 2, 100) / period))
+    if chance(rng, 0.12):  # a DC offset that creeps, or steps as the gain changes
+        creep = wander(rng, length, length / log_uniform(rng, 1, 30))
+        creep = np.round(creep) if chance(rng, 0.3) else creep + 0.5j * wander(rng, length, length / 3)
+        samples = samples + (creep * noise(rng, 1)).astype(np.complex64) * np.float32(
+            log_uniform(rng, 0.1, 4)
+        )
     if chance(rng, 0.12):
         offsets = fft.fftfreq(_RESPONSE_POINTS) - rng.uniform(-0.4, 0.4)
         hump = impairments.lowpass_response(offsets, log_uniform(rng, 0.005, 0.2), rng.uniform(1, 6))
         gain = np.repeat(hump * log_uniform(rng, 0.7, 6), length // _RESPONSE_POINTS)
         samples = samples + fft.ifft(noise(rng, length) * gain.astype(np.float32), norm="ortho")
-    if chance(rng, 0.12):
-        for _ in range(rng.integers(1, 12)):
-            crash = samples[rng.integers(length) :][: int(log_uniform(rng, 1, length / 30))]
-            crash += noise(rng, len(crash)) * np.float32(log_uniform(rng, 1.5, 20))
+    if chance(rng, stormy):
+        longest, loudest = log_uniform(rng, 10, length / 15), log_uniform(rng, 3, 100)
+        for _ in range(int(log_uniform(rng, 1, 40))):
+            crash = samples[rng.integers(length) :][: int(log_uniform(rng, longest / 20, longest)) + 1]
+            decay = np.exp(-np.linspace(0, rng.uniform(0, 6), len(crash), dtype=np.float32))
+            crackle = np.exp(
+                np.float32(rng.uniform(0, 0.8)) * wander(rng, len(crash), log_uniform(rng, 3, 300))
+            )
+            crash += noise(rng, len(crash)) * decay * crackle * np.float32(log_uniform(rng, 1.5, loudest))
     return samples
 
 
@@ -74,6 +85,9 @@ def _spur(frequency: float, length: int, rng: Generator) -> Samples:
         wave *= phasor(np.float32(log_uniform(rng, 0.2, 6)) * wander(rng, length, period))
     if chance(rng, 0.25):
         wave *= 1 + np.float32(rng.uniform(0, 0.3)) * wander(rng, length, max(period, length / 30))
+    if chance(rng, 0.25):
+        ripple = tone(log_uniform(rng, 4 / length, 0.004), length).real ** int(rng.integers(1, 4))
+        wave *= 1 + ripple * noise(rng, 1) * np.float32(log_uniform(rng, 0.03, 0.3))
     return wave
 
 
@@ -95,10 +109,10 @@ def receive(
     samples: Samples, passband: tuple[float, float], overloaded: bool, rng: Generator
 ) -> tuple[Samples, tuple[float, ...]]:
     """What a random receiver records of `samples`, whose noise has unit power, and where its spurs are."""
-    length = len(samples)
+    length, empty = len(samples), spectra.power(samples).mean() < 1.05
     response = np.repeat(_draw_response(passband, rng), length // _RESPONSE_POINTS)
-    samples = impairments.apply_response(_add_clutter(samples, rng), response)
-    if chance(rng, 0.08):
+    samples = impairments.apply_response(_add_clutter(samples, 0.35 if empty else 0.08, rng), response)
+    if chance(rng, 0.12):
         samples = _with_gain_control(samples, rng)
     spurs = tuple(rng.uniform(0 if passband[0] > 0 else -0.5, 0.5, pick(rng, {0: 6, 1: 2, 2: 1, 4: 0.4})))
     for frequency in spurs:

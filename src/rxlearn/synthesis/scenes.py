@@ -16,7 +16,7 @@ PREVALENCE = {
     **{"ook": 9, "4ask": 1.5, "2fsk": 9, "msk": 4, "4fsk": 3.5, "8fsk": 1.5},
     **{"bpsk": 6, "qpsk": 4.5, "oqpsk": 1.8, "pi4dqpsk": 1.8, "8psk": 2.8},
     **{"16qam": 3.5, "32qam": 1.2, "64qam": 3.5, "256qam": 1.2, "16apsk": 1.1, "32apsk": 1},
-    **{"ofdm": 10, "chirp": 4, "am": 5, "ssb": 5, "fm": 7, "carrier": 2, "unknown": 4},
+    **{"ofdm": 10, "chirp": 5, "am": 5, "ssb": 5, "fm": 7, "carrier": 2.5, "unknown": 5},
 }
 # The shortest burst worth sending, in units of 1 / bandwidth.
 _SHORTEST = {"ask": 70, "fsk": 80, "psk": 150, "qam": 400, "am": 700, "ssb": 1200, "fm": 700, "carrier": 20}
@@ -33,7 +33,7 @@ class Scene:
 
 
 def _draw_level_db(family: str, strong: float, rng: Generator) -> float:
-    weakest = {"qam": 9, "am": 9, "carrier": -3, "ofdm": 0, "unknown": 8}.get(family, 2.5)
+    weakest = {"qam": 9, "am": 9, "carrier": -3, "ofdm": 0, "chirp": -6, "unknown": 8}.get(family, 2.5)
     return rng.uniform(25, 58) if chance(rng, strong) else rng.uniform(weakest, 30)
 
 
