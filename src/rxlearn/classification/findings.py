@@ -7,7 +7,7 @@ import numpy as np
 
 from rxlearn.classification import previews
 from rxlearn.classification.features import describe
-from rxlearn.classification.model import NOISE, Classifier
+from rxlearn.classification.model import NOISE, Classifier, pooled
 from rxlearn.classification.results import Preview
 from rxlearn.dsp import spectra
 from rxlearn.dsp.modulations import FAMILIES
@@ -17,7 +17,8 @@ from rxlearn.frontend.finder import Region
 from rxlearn.frontend.snr import snr_db
 from rxlearn.frontend.symbol_rate import symbol_rate
 
-_MOST_LOOKS = 3
+_PLACES = (0.5, 0.17, 0.83)  # of the looks, through a region's time on the air
+_CHANGEABLE = ("carrier", "am", "ssb", "fm")
 _LEAST_CONFIDENCE = 0.4  # below this no family is named
 
 
@@ -80,6 +81,19 @@ def decide(probabilities: dict[str, float], evident: bool = False) -> Verdict | 
     return Verdict(family, min(confidence, 1), max(FAMILIES[family], key=shown.__getitem__), shown)
 
 
+def _listen(region: Region, classifier: Classifier) -> tuple[list[Baseband], dict[str, float]]:
+    """Look again while there is more to hear and the answer is unsure or could change."""
+    looks, logits = [], []
+    for place in _PLACES if looks_available(region) > 1 else _PLACES[:1]:
+        looks.append(isolate(region, place))
+        logits.append(classifier.logits(describe(looks[-1], region)))
+        probabilities = pooled(logits)
+        best = max(probabilities, key=probabilities.__getitem__)
+        if probabilities[best] > 0.95 and best not in _CHANGEABLE and (best != NOISE or region.plateau):
+            break
+    return looks, probabilities
+
+
 def _band(region: Region, looks: list[Baseband], best: Baseband, family: str) -> tuple[float, float]:
     """Centre and bandwidth: the best look's, unless the signal moves too far for one look to see it all."""
     centers = [each.center for each in looks]
@@ -94,12 +108,11 @@ def _band(region: Region, looks: list[Baseband], best: Baseband, family: str) ->
 
 def examine(region: Region, classifier: Classifier, with_preview: bool) -> list[Finding]:
     """One finding for each train of bursts in the region."""
-    count = min(looks_available(region), _MOST_LOOKS)
-    looks = [isolate(region, (number + 0.5) / count) for number in range(count)]
+    looks, probabilities = _listen(region, classifier)
     # Speech idles and links fade: the look that holds most shows the signal best.
     look = max(looks, key=lambda each: each.power * each.bandwidth**0.25)
     evident = not region.plateau and look.snr_db > 10 and look.on.sum() > 2000 and look.bandwidth < 0.5
-    verdict = decide(classifier.probabilities([describe(each, region) for each in looks]), evident)
+    verdict = decide(probabilities, evident)
     if verdict is None:
         return []
     center, bandwidth = _band(region, looks, look, verdict.family)

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import special
 
 from rxlearn.classification import features
+from rxlearn.dsp.arrays import Reals
 from rxlearn.dsp.modulations import MODULATIONS
 from rxlearn.errors import RxlearnError
 from rxlearn.runtime import Network
@@ -33,14 +34,17 @@ class Classifier:
             )
         self._temperature = float(card.calibration.get("temperature", 1))
 
-    def probabilities(self, looks: Sequence[features.Features]) -> dict[str, float]:
-        """Calibrated probabilities of CLASSES, from one or more looks at one signal."""
-        inputs = {name: np.stack([look[name] for look in looks]).astype(np.float32) for name in looks[0]}
-        logits = self._network.run(inputs)[0].astype(float) / self._temperature
-        # A voice channel that idles in one look and speaks in another is not a bare carrier.
-        busy = special.softmax(logits, axis=1)[:, _IDLE].sum(axis=1) < 0.1
-        pooled = special.softmax(logits[busy].mean(axis=0) if busy.any() else logits.mean(axis=0))
-        return dict(zip(CLASSES, pooled.tolist(), strict=True))
+    def logits(self, look: features.Features) -> Reals:
+        """Calibrated logits of CLASSES for one look."""
+        inputs = {name: values[None].astype(np.float32) for name, values in look.items()}
+        return np.asarray(self._network.run(inputs)[0][0].astype(float) / self._temperature)
+
+
+def pooled(logits: Sequence[Reals]) -> dict[str, float]:
+    """Probabilities of CLASSES from one or more looks at one signal."""
+    # A voice channel that idles in one look and speaks in another is not a bare carrier.
+    busy = [each for each in logits if special.softmax(each)[_IDLE].sum() < 0.1]
+    return dict(zip(CLASSES, special.softmax(np.mean(busy or logits, axis=0)).tolist(), strict=True))
 
 
 @functools.cache

@@ -37,17 +37,26 @@ def hann(size: int) -> Reals:
     return np.asarray(window / np.linalg.norm(window), np.float32)
 
 
-def frame_powers(samples: Samples, size: int, hop: int) -> Reals:
-    """Power spectra (frames, size) of Hann-windowed frames, in FFT order."""
-    frames = sliding_window_view(samples, size)[::hop] * hann(size)
-    return power(fft.fft(frames, overwrite_x=True))
+def frame_spectra(samples: Samples, size: int, hop: int) -> Samples:
+    """Spectra (frames, size) of Hann-windowed frames, in FFT order."""
+    # Windowing I and Q as plain floats is quicker than a complex product.
+    parts = np.ascontiguousarray(samples, np.complex64).view(np.float32)
+    frames = sliding_window_view(parts, 2 * size)[:: 2 * hop] * hann(size).repeat(2)
+    return np.asarray(fft.fft(frames.view(np.complex64), overwrite_x=True))
+
+
+def summed_power(frames: Samples) -> Reals:
+    """The power of complex64 `frames` (..., frames, size) summed over the frames, in one pass."""
+    parts = frames.view(np.float32)
+    sums = np.einsum("...fk,...fk->...k", parts, parts)
+    return np.asarray(sums[..., 0::2] + sums[..., 1::2])
 
 
 def density(samples: Samples, size: int) -> Reals:
     """Welch's power spectral density (size,), zero frequency at index size // 2."""
     # Padding keeps the window's taper from discounting the two ends.
-    frames = frame_powers(np.pad(samples, (size // 2, size)), size, size // 2)
-    return np.asarray(fft.fftshift(frames.sum(axis=0)) * (size / 2 / len(samples)))
+    total = summed_power(frame_spectra(np.pad(samples, (size // 2, size)), size, size // 2))
+    return np.asarray(fft.fftshift(total) * (size / 2 / len(samples)))
 
 
 def frequencies(size: int) -> Reals:

@@ -81,30 +81,30 @@ class Survey:
         return max(1.0, 0.95 * rows * self.looks) * max(1.0, (bins + 0.7) / 1.94)
 
 
+def _frames(stretch: Stretch, first: int, count: int, size: int) -> Samples:
+    """Spectra of `count` half-overlapping frames. Frame k is centred on samples k to k + 1 half frames."""
+    starts = (first + np.arange(count)) * (size // 2) - size // 4
+    frames = spectra.frame_spectra(stretch.read(int(starts[0]), int(starts[-1]) + size), size, size // 2)
+    inside = np.flatnonzero((starts >= 0) & (starts + size <= stretch.count))
+    if 0 < len(inside) < count:
+        # A frame that hangs over an end would show a step's wide spectrum, so its neighbours stand in.
+        frames[: inside[0]] = np.median(np.abs(frames[inside[:3]]), axis=0)
+        frames[inside[-1] + 1 :] = np.median(np.abs(frames[inside[-3:]]), axis=0)
+    return frames
+
+
 def survey(stretch: Stretch) -> Survey:
     """The spectrogram of `stretch` within the capture's chosen band, as fine as suits its length."""
     is_real = stretch.capture.is_real
     size = int(np.clip(spectra.power_of_two((4 if is_real else 2.1) * stretch.count**0.5), 32, _MOST_BINS))
     hop = size // 2
     looks = -(-stretch.count // (hop * _MOST_ROWS))
-    row = looks * hop
-    rows = max(round(stretch.count / row), 1)
-    power = np.zeros((rows, size), np.float32)
-    rows_a_block, looks_a_block = max(_BLOCK // row, 1), min(looks, _BLOCK // hop)
-    for first in range(0, rows, rows_a_block):
+    power = np.empty((max(round(stretch.count / (looks * hop)), 1), size), np.float32)
+    rows_a_block = max(_BLOCK // (looks * hop), 1)
+    for first in range(0, len(power), rows_a_block):
         block = power[first : first + rows_a_block]
-        for look in range(0, looks, looks_a_block):
-            start = first * row + look * hop - hop // 2
-            frames = len(block) * min(looks_a_block, looks - look)
-            samples = stretch.read(start, start + (frames + 1) * hop)
-            cells = spectra.frame_powers(samples, size, hop)
-            # A frame that hangs over an end would show a step's wide spectrum, so its neighbours stand in.
-            whole = np.arange(frames) * hop + start
-            inside = np.flatnonzero((whole >= 0) & (whole + size <= stretch.count))
-            if 0 < len(inside) < frames:
-                cells[: inside[0]] = np.median(cells[inside[:3]], axis=0)
-                cells[inside[-1] + 1 :] = np.median(cells[inside[-3:]], axis=0)
-            block += cells.reshape(len(block), -1, size).sum(axis=1)
+        frames = _frames(stretch, first * looks, len(block) * looks, size)
+        block[:] = spectra.summed_power(frames.reshape(len(block), looks, size))
     low, high = stretch.capture.band or (-0.5, 0.5)
     first_bin = min(max(round(low * size), 1 if is_real else -hop), hop - 4)
     last_bin = min(max(round(high * size), first_bin + 4), hop)
