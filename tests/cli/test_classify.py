@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -124,3 +125,12 @@ assert main(["classify", "a.sigmf-meta"]) == 0
 assert not {"torch", "matplotlib", "jinja2", "sigmf", "scipy.signal"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_closed_pipe_does_not_lose_the_report():
+    reader, writer = os.pipe()
+    os.close(reader)
+    command = [sys.executable, "-m", "rxlearn", "classify", "a.sigmf-meta", "--report", "piped.html"]
+    assert subprocess.run(command, stdout=writer, check=False).returncode == 0
+    os.close(writer)
+    assert "<html" in Path("piped.html").read_text()

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import sigmf
 
+from rxlearn.captures import open_capture, write_sigmf
 from rxlearn.cli import main
 from rxlearn.synthesis.draws import noise
 from rxlearn.synthesis.emitters import emit
@@ -64,7 +65,7 @@ def test_one_signal_is_centred_with_a_margin(capsys, pair, stretch):
     record = json.loads(capsys.readouterr().out)
     assert record["signal"]["modulation"] == "bpsk"
     assert record["frequency_hz"] == pytest.approx(99.7e6, abs=1e3)
-    assert 30e3 < record["sample_rate_hz"] < 50e3
+    assert 55e3 < record["sample_rate_hz"] < 75e3
     assert record["samples"] / record["sample_rate_hz"] == pytest.approx(0.044, rel=0.02)
     power = np.abs(sigmf.fromfile("a.sigmf-meta").read_samples()) ** 2
     assert max(power[:50].mean(), power[-50:].mean()) < power.mean() / 10
@@ -79,3 +80,15 @@ def test_a_signal_that_is_not_there(tmp_path, capsys, pair, arguments, hint):
     (line,) = capsys.readouterr().err.splitlines()
     assert hint in line
     assert not list(tmp_path.glob("a.*"))
+
+
+def test_an_earlier_cut_is_replaced_but_a_recording_is_not(capsys):
+    samples = np.ones(1000, np.complex64)
+    write_sigmf("source", samples)
+    write_sigmf("precious", samples)
+    assert main(["extract", "source.sigmf-meta", "--duration", "10", "-o", "precious.sigmf-meta"]) == 1
+    assert "not an earlier cut" in capsys.readouterr().err
+    assert len(open_capture("precious.sigmf-meta")) == 1000
+    for count in ("10", "20"):
+        assert main(["extract", "source.sigmf-meta", "--duration", count, "-o", "cut.sigmf-meta"]) == 0
+    assert len(open_capture("cut.sigmf-meta")) == 20

@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import signal
 
-from rxlearn.captures import ReadOptions, open_capture
+from rxlearn.captures import open_capture
 from rxlearn.dsp.tuning import tone
 from rxlearn.frontend.finder import find_regions
 from rxlearn.frontend.floor import estimate_floor
@@ -20,12 +20,12 @@ from rxlearn.synthesis.ofdm import Ofdm
 QPSK = Linear("qpsk", 0.04)
 
 
-def view_of(samples, **options):
-    return survey(Stretch.of(open_capture(samples, ReadOptions(**options))))
+def view_of(samples):
+    return survey(Stretch.of(open_capture(samples)))
 
 
-def found(samples, **options):
-    return [region for region in find_regions(view_of(samples, **options)) if not region.plateau]
+def found(samples):
+    return [region for region in find_regions(view_of(samples)) if not region.plateau]
 
 
 def middle(region):
@@ -140,9 +140,3 @@ def test_a_signal_across_the_band_edge_is_one_region(air):
 def test_real_input_shows_each_signal_once(air):
     air.add(QPSK)
     assert [middle(region) for region in found(air.samples.real)] == pytest.approx([0.2], abs=0.005)
-
-
-def test_a_band_limits_the_search(air):
-    air.add(QPSK, center=-0.2)
-    air.add(QPSK, center=0.2, bursts=[(50_000, 120_000)])
-    assert [middle(each) for each in found(air.samples, band=(0.0, 0.4))] == pytest.approx([0.2], abs=0.005)

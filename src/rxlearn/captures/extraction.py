@@ -16,6 +16,7 @@ from rxlearn.errors import RxlearnError
 MAX_DECIMATION = 1 << 17
 # What the input's metadata says of its own bytes, and so not of the output's.
 _STORAGE_FIELDS = ("dataset", "metadata_only", "num_channels", "offset", "trailing_bytes", "sample_rate")
+_MARK = "Cut by rxlearn:"
 _IDENTITY_FIELDS = ("collection", "data_doi", "meta_doi")
 
 
@@ -36,6 +37,7 @@ def extract(
             filtered, and decimated to the lowest round rate that passes it flat.
     """
     capture.refuse_as_output(*pair_paths(output))
+    _refuse_a_recording(*pair_paths(output))
     stop = len(capture) if count is None else min(start + count, len(capture))
     if not 0 <= start < stop:
         raise RxlearnError(f"{capture.name}: samples {start} to {stop} are not among its {len(capture)}")
@@ -65,7 +67,9 @@ def extract(
         return Segment(round((sample - start) * ratio), frequency_hz, capture.time_at(sample))
 
     first, *later = map(segment, (start, *(sample for sample in capture.breaks if start < sample < stop)))
-    origin = f"Samples {capture.offset + start} to {capture.offset + stop} of {Path(capture.name).name}"
+    origin = (
+        f"{_MARK} samples {capture.offset + start} to {capture.offset + stop} of {Path(capture.name).name}"
+    )
     if band:
         origin += f", band {band[0]:.9g} to {band[1]:.9g} cycles a sample"
     if capture.gain != 1:
@@ -89,6 +93,16 @@ def extract(
         fields=fields,
         annotations=annotations,
     )
+
+
+def _refuse_a_recording(meta_path: Path, data_path: Path) -> None:
+    """An earlier cut can be made again; somebody's recording cannot."""
+    earlier_cut = meta_path.is_file() and _MARK.encode() in meta_path.read_bytes()
+    for path in () if earlier_cut else (meta_path, data_path):
+        if path.is_file() and path.stat().st_size:
+            raise RxlearnError(
+                f"{path}: it exists and is not an earlier cut; remove it or name another output"
+            )
 
 
 def _round_up(value: float) -> float:

@@ -18,6 +18,7 @@ from rxlearn.classification.assembly import assemble
 from rxlearn.classification.findings import Finding, examine
 from rxlearn.classification.model import Classifier, shipped
 from rxlearn.classification.results import Classification, Overview, Signal
+from rxlearn.dsp.runs import overlap
 from rxlearn.errors import RxlearnError
 from rxlearn.frontend.finder import SHORTEST_STRETCH, find_regions
 from rxlearn.frontend.survey import Stretch, survey
@@ -39,12 +40,21 @@ def _stretches(start: int, stop: int) -> list[tuple[int, int]]:
     return list(itertools.pairwise(edges))
 
 
+def _within(capture: Capture, low: float, high: float) -> bool:
+    """Whether half of this band lies in the chosen one, or half of that in this."""
+    chosen = capture.band
+    return chosen is None or overlap(chosen, (low, high)) > min(high - low, chosen[1] - chosen[0]) / 2
+
+
 def _hear(capture: Capture, span: tuple[int, int], classifier: Classifier, with_previews: bool) -> _Heard:
     view = survey(Stretch.of(capture, span[0], span[1] - span[0]))
-    regions = find_regions(view)
+    # The whole band is searched even so: the floor and a signal's own edges may lie outside the chosen one.
+    band = capture.band or (-1, 1)
+    regions = [region for region in find_regions(view) if overlap(band, (region.low, region.high)) > 0]
     chosen = [region for rank, region in enumerate(regions) if rank < MOST_REGIONS or region.plateau]
+    findings = (finding for region in chosen for finding in examine(region, classifier, with_previews))
     return _Heard(
-        [finding for region in chosen for finding in examine(region, classifier, with_previews)],
+        [finding for finding in findings if _within(capture, *finding.band)],
         len(chosen) < len(regions),
         previews.thumbnail(view, view.stretch.count / len(capture)) if with_previews else None,
     )
@@ -123,7 +133,7 @@ def classify(
         RxlearnError: The capture or the model cannot be used. The message says why.
     """
     if isinstance(source, Capture) and options:
-        raise TypeError("an open capture takes no reading options; give them to open_capture")
+        raise TypeError("an open capture takes no reading options; give open_capture a ReadOptions")
     capture = source if isinstance(source, Capture) else open_capture(source, ReadOptions(**options))
     if len(capture) < SHORTEST_STRETCH:
         raise RxlearnError(

@@ -1,12 +1,11 @@
 """The `rxlearn` command. Each subcommand is a module, imported only when it runs."""
 
-import os
 import sys
 from collections.abc import Sequence
 
 from cyclopts import App, CycloptsError, Parameter, UnknownCommandError
 
-from rxlearn.cli.terminal import FAILURES, describe, warn
+from rxlearn.cli.terminal import FAILURES, describe, discard_output, warn
 
 _COMMANDS = {
     "demo": "Make a scene, classify it and write the report.",
@@ -53,8 +52,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         warn(" ".join(str(error).split()))
         return 2
     except BrokenPipeError:
-        # Python flushes once more on exit, and would complain again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        discard_output()
         return 141
     except KeyboardInterrupt:
         warn("interrupted")

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
-from rxlearn.cli.terminal import FAILURES, describe, print_json, warn
+from rxlearn.cli.terminal import FAILURES, describe, discard_output, print_json, warn
 
 Result = TypeVar("Result")
 
@@ -15,10 +15,12 @@ def run_batch(
     json: bool,
     record: Callable[[Result], Mapping[str, Any]],
     show: Callable[[Result], None],
+    outlive_reader: bool = False,
 ) -> int:
     """Do `work` on each input in order, and return the exit status for the command to return.
 
     Each result is printed as it comes: its `record` as a line of JSON, or else by `show`.
+    With `outlive_reader`, the work goes on when a pipe closes, because it also makes files.
     """
     if not inputs:
         warn("name at least one capture")
@@ -36,8 +38,13 @@ def run_batch(
             if json:
                 print_json({"file": name, "error": message})
             continue
-        if json:
-            print_json(record(result))
-        else:
-            show(result)
+        try:
+            if json:
+                print_json(record(result))
+            else:
+                show(result)
+        except BrokenPipeError:
+            if not outlive_reader:
+                raise
+            discard_output()
     return status

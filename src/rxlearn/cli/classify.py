@@ -64,7 +64,8 @@ def classify(
     def show(result: Classification) -> None:
         print(describe_result(result, every_row=every_row) + "\n" * (len(captures) > 1), flush=True)
 
-    status = run_batch(captures, work, json=json, record=Classification.to_dict, show=show)
+    record = Classification.to_dict
+    status = run_batch(captures, work, json=json, record=record, show=show, outlive_reader=bool(report))
     if report and reported:
         written.append(write_report(reported, report))
     for path in () if json else written:

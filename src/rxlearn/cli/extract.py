@@ -17,8 +17,8 @@ from rxlearn.dsp.units import format_hertz, format_si
 from rxlearn.errors import RxlearnError
 from rxlearn.report.columns import counted
 
-# Shares of a signal's length and bandwidth, added on each side.
-_TIME_MARGIN, _BAND_MARGIN = 0.05, 0.25
+# Shares of a signal's length and bandwidth, added on each side. The noise floor must stay in view.
+_TIME_MARGIN, _BAND_MARGIN = 0.05, 0.75
 
 
 def extract(

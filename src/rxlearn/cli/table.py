@@ -28,7 +28,7 @@ def _rows(signals: Sequence[Signal], rate_hz: float | None) -> list[str]:
     table = [
         Column("#", "", [str(index + 1) for index in range(len(signals))]),
         Column("Modulation", "(family)", names),
-        Column("Conf.", "", [columns.percent(signal.confidence) for signal in signals]),
+        Column("Conf.", "", [columns.confidence(signal) for signal in signals]),
         *columns.measurements(signals, rate_hz),
     ]
     titles, units, *rows = aligned(table, words={1})

@@ -38,6 +38,11 @@ def warn(message: str) -> None:
     print(f"rxlearn: {printable(message)}", file=sys.stderr, flush=True)
 
 
+def discard_output() -> None:
+    """Send standard output nowhere, once its reader has gone. Python would complain at each flush."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 def console(*, stderr: bool = False) -> "Console":
     """A console that reads no markup. Style with `rich.text.Text`, and pass names through `printable`."""
     from rich.console import Console

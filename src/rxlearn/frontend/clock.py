@@ -50,11 +50,13 @@ def line_between(values: Reals, slowest: float, fastest: float) -> Line:
     return Line(peak / size, float(prominence[peak]))
 
 
-def _fundamental(values: Reals, fastest: float) -> Line:
+def _fundamental(values: Reals, slowest: float, fastest: float) -> Line:
     """The slowest line that is nearly as strong as any: all transitions are in step only at the clock."""
     power, prominence = _line_spectrum(values)
     size = 2 * (len(power) - 1)
-    bins = np.arange(max(24, int(fastest * size / 60)), min(int(fastest * size) + 3, len(power)))
+    bins = np.arange(
+        max(24, int(max(slowest, fastest / 60) * size)), min(int(fastest * size) + 3, len(power))
+    )
     if not len(bins):
         return Line(0.0, 0.0)
     best = float(prominence[bins].max())
@@ -72,10 +74,10 @@ def transitions(levels: Reals | Samples, scale: int) -> Reals:
     return np.asarray(np.square(np.abs(steps)), np.float32)
 
 
-def keying_line(levels: Reals | Samples, scales: tuple[int, ...]) -> Line:
+def keying_line(levels: Reals | Samples, scales: tuple[int, ...], slowest: float = 0.0) -> Line:
     """The clock seen at the time scale that shows it best."""
     lines = [
-        _fundamental(transitions(levels, scale), min(_FASTEST, 0.62 / scale))
+        _fundamental(transitions(levels, scale), slowest, min(_FASTEST, 0.62 / scale))
         for scale in scales
         if len(levels) > 16 * scale
     ]

@@ -94,7 +94,7 @@ def _frames(stretch: Stretch, first: int, count: int, size: int) -> Samples:
 
 
 def survey(stretch: Stretch) -> Survey:
-    """The spectrogram of `stretch` within the capture's chosen band, as fine as suits its length."""
+    """The spectrogram of `stretch`, as fine as suits its length."""
     is_real = stretch.capture.is_real
     size = int(np.clip(spectra.power_of_two((4 if is_real else 2.1) * stretch.count**0.5), 32, _MOST_BINS))
     hop = size // 2
@@ -105,8 +105,6 @@ def survey(stretch: Stretch) -> Survey:
         block = power[first : first + rows_a_block]
         frames = _frames(stretch, first * looks, len(block) * looks, size)
         block[:] = spectra.summed_power(frames.reshape(len(block), looks, size))
-    low, high = stretch.capture.band or (-0.5, 0.5)
-    first_bin = min(max(round(low * size), 1 if is_real else -hop), hop - 4)
-    last_bin = min(max(round(high * size), first_bin + 4), hop)
-    power = fft.fftshift(power, axes=1)[:, first_bin + hop : last_bin + hop] / np.float32(looks)
+    first_bin = 1 if is_real else -hop
+    power = fft.fftshift(power, axes=1)[:, first_bin + hop :] / np.float32(looks)
     return Survey(stretch, power, size, first_bin, looks)

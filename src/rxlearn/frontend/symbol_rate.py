@@ -4,7 +4,7 @@ import numpy as np
 from scipy import fft
 
 from rxlearn.dsp import spectra
-from rxlearn.dsp.arrays import Reals, Samples
+from rxlearn.dsp.arrays import Mask, Reals, Samples
 from rxlearn.dsp.modulations import FAMILY_OF
 from rxlearn.dsp.runs import runs, smooth
 from rxlearn.frontend import clock
@@ -35,9 +35,28 @@ def _shortest_run(levels: Reals) -> float | None:
     return None
 
 
-def _keying_rate(levels: Reals, two_level: bool) -> Line:
+def _slowest_possible(levels: Reals) -> float:
+    """Keying cannot be much slower than its own spectrum; lines below that come from framing."""
+    power = spectra.power(fft.rfft(levels - levels.mean(), fft.next_fast_len(len(levels), real=True)))
+    return 1.5 * spectra.occupied(power, 0.5)[0] / (2 * len(power))
+
+
+def _is_one_of_many(levels: Reals, line: Line) -> bool:
+    """Whether a line has close neighbours nearly as strong, as the comb of a repeated frame does."""
+    if line.prominence < 3 * CONVINCING:  # its neighbours could be noise
+        return False
+    edges = clock.transitions(levels, int(np.clip(0.3 / line.frequency, 1, len(levels) // 16)))
+    power = spectra.power(fft.rfft(edges - edges.mean(), 2 * fft.next_fast_len(len(edges), real=True)))
+    offsets = np.abs(np.linspace(0, 0.5, len(power)) / line.frequency - 1)
+    own, near = power[offsets < 0.03], power[(offsets >= 0.03) & (offsets < 0.3)]
+    return len(own) > 0 and len(runs(near > own.max() / 2.5)) >= 3
+
+
+def _keying_rate(levels: Reals, on: Mask, two_level: bool) -> Line:
     """Run lengths say which line is the clock, and stand in for it when the keying jitters."""
-    line = clock.keying_line(levels, _SCALES)
+    slowest = _slowest_possible(levels[on[: len(levels)]])
+    line = clock.keying_line(levels, _SCALES, slowest)
+    line = _NOTHING if _is_one_of_many(levels, line) else line
     shortest = _shortest_run(levels) if two_level else None
     if shortest is None or (abs(line.frequency * shortest - 1) < 0.2 and line.prominence > CONVINCING):
         return line
@@ -85,12 +104,12 @@ def symbol_rate(look: Baseband, region: Region, modulation: str) -> float | None
     samples = samples / (np.abs(samples).max() + 1e-30)
     line = _NOTHING
     if family == "ask":
-        line = _keying_rate(np.abs(samples), modulation == "ook")
+        line = _keying_rate(np.abs(samples), samples != 0, modulation == "ook")
     elif family == "fsk":
         if modulation == "msk":
             line = _line_pair(samples, 0.6 / OVERSAMPLING, 1.5 / OVERSAMPLING)
         if line.prominence < CONVINCING:
-            line = _keying_rate(clock.discriminator(samples), modulation in ("2fsk", "msk"))
+            line = _keying_rate(clock.discriminator(samples), samples != 0, modulation in ("2fsk", "msk"))
     elif modulation == "oqpsk":
         pair = _line_pair(samples, 0.1 / OVERSAMPLING, 2.3 / OVERSAMPLING)
         line = Line(pair.frequency / 2, pair.prominence)

@@ -49,6 +49,11 @@ def likeliest(signal: Signal) -> list[tuple[str, float]]:
     return sorted(signal.probabilities.items(), key=lambda item: -item[1])
 
 
+def confidence(signal: Signal) -> str:
+    """An `unknown` that only means "no family was likely enough" has no confidence worth showing."""
+    return "-" if signal.family == "unknown" and signal.confidence < 0.4 else percent(signal.confidence)
+
+
 def doubt(signal: Signal) -> str | None:
     """The runner-up, when the modulation is unsure."""
     own = signal.probabilities[signal.modulation]
