@@ -1,6 +1,6 @@
 """`classify` against a bare spectrogram on 1 GiB, and against importing scipy.signal on a short file.
 
-Run it with `python benchmarks/classify.py` on an idle Linux machine with 2 GiB of free disk.
+Run it with `python benchmarks/classify.py` on an idle Linux machine with 16 GB of memory.
 It exits with 1 if a goal is missed.
 """
 
@@ -59,10 +59,10 @@ def run(*command: object) -> tuple[float, float, bytes]:
         return seconds, peak * 1024 / 1e6, output.read()
 
 
-def bare_spectrogram(path: Path) -> float:
-    """Only the calls are timed, not reading or converting. One call for all would not fit in memory."""
+def bare_spectrogram(path: Path, block_samples: int) -> float:
+    """Only the calls are timed, not reading or converting."""
     seconds = 0.0
-    for block in rxlearn.open_capture(path).blocks(size=1 << 18):
+    for block in rxlearn.open_capture(path).blocks(size=block_samples):
         started = time.perf_counter()
         signal.spectrogram(block, nperseg=1024, noverlap=512, return_onesided=False)
         seconds += time.perf_counter() - started
@@ -77,12 +77,14 @@ def through_python(path: Path) -> float:
 
 def large(path: Path, rng: np.random.Generator) -> bool:
     write_large(path, rng)
-    baseline = bare_spectrogram(path)
+    # One call for 1 GiB of cf32, and four for cu8, which would not fit in memory. Then a tuned loop.
+    baseline, tuned = bare_spectrogram(path, 1 << 27), bare_spectrogram(path, 1 << 18)
     seconds, megabytes, output = run(*RXLEARN, path)
     print(
         f"1 GiB {path.suffix[1:]}: command {seconds:.1f} s in {megabytes:.0f} MB, "
         f"Python {through_python(path):.1f} s, "
-        f"spectrogram {baseline:.1f} s; command / spectrogram {seconds / baseline:.2f}; "
+        f"spectrogram {baseline:.1f} s; command / spectrogram {seconds / baseline:.2f} "
+        f"({seconds / tuned:.2f} against cache-sized blocks, {tuned:.1f} s); "
         f"{len(json.loads(output)['signals'])} signals for {BURSTS} bursts"
     )
     path.unlink()

@@ -6,7 +6,6 @@ Run it with `python benchmarks/strangers.py`.
 from collections import Counter
 
 import numpy as np
-from scipy import signal
 
 import rxlearn
 from rxlearn.dsp.tuning import resample, tone
@@ -17,6 +16,13 @@ from rxlearn.synthesis.receivers import draw_passband, receive
 LENGTH, COUNT, TRIALS = 1 << 17, 8192, 25
 
 
+def codes(rng: np.random.Generator) -> np.ndarray:
+    """Frank's polyphase radar code, pulsed."""
+    steps = np.arange(rng.integers(4, 9))
+    pulse = np.exp(2j * np.pi * np.outer(steps, steps) / len(steps)).ravel()
+    return np.resize(np.r_[pulse, 0 * pulse, 0 * pulse], COUNT)
+
+
 def chaos(rng: np.random.Generator) -> np.ndarray:
     """Ikeda's map."""
     values = [complex(rng.uniform(0, 0.5), 0)]
@@ -25,22 +31,16 @@ def chaos(rng: np.random.Generator) -> np.ndarray:
     return np.array(values) - np.mean(values)
 
 
-def two_tones(rng: np.random.Generator) -> np.ndarray:
-    """A pair of tones from a keypad's grid, changing every 64 samples."""
-    pairs = rng.integers(4, size=(2, COUNT // 64)) * 0.08 + [[-0.35], [0.1]]
-    return np.exp(2j * np.pi * np.cumsum(pairs.repeat(64, axis=1), axis=1)).sum(axis=0)
-
-
 def wavelets(rng: np.random.Generator) -> np.ndarray:
     """Gaussian blips scattered over time and frequency."""
     time, places = np.arange(COUNT), rng.uniform(0, COUNT, (300, 1))
     return np.exp(-(((time - places) / 8) ** 2) + 2j * np.pi * rng.uniform(-0.4, 0.4, (300, 1)) * time).sum(0)
 
 
-def spiral(rng: np.random.Generator) -> np.ndarray:
-    """Symbols from a constellation wound on a spiral."""
-    steps = rng.integers(3, 15, size=COUNT // 2)
-    return signal.resample_poly(steps * np.exp(1j * steps * rng.uniform(0.5, 2.5)), 2, 1)
+def ramps(rng: np.random.Generator) -> np.ndarray:
+    """Sawtooth waves of unrelated periods on I and Q."""
+    time = np.arange(COUNT)
+    return (time / rng.uniform(5, 30) % 1 - 0.5) + 1j * (time / rng.uniform(5, 30) % 1 - 0.5)
 
 
 def product_noise(rng: np.random.Generator) -> np.ndarray:
@@ -69,7 +69,7 @@ def main() -> None:
         f"noise through faulty receivers: a modulation named in {sum(map(named_in, empty))} of 200 captures"
     )
     total = Counter[str]()
-    for kind in (chaos, two_tones, wavelets, spiral, product_noise):
+    for kind in (codes, chaos, wavelets, ramps, product_noise):
         answers = Counter(heard(kind, rng) for _ in range(TRIALS))
         total += answers
         print(f"{kind.__name__}: {dict(answers.most_common())}")

@@ -32,11 +32,11 @@ _CROP = 2048
 class Recipe:
     """Scenes for training; `held_out_scenes` each for choosing weights and temperature, and for scoring."""
 
-    scenes: int = 64_000
+    scenes: int = 24_000
     held_out_scenes: int = 1_500
-    steps: int = 5_000
-    batch: int = 768
-    learning_rate: float = 4e-3
+    steps: int = 7_000
+    batch: int = 96
+    learning_rate: float = 3e-3
     weight_decay: float = 0.2
     seed: int = 0
 

@@ -105,6 +105,8 @@ def symbol_rate(look: Baseband, region: Region, modulation: str) -> float | None
     line = _NOTHING
     if family == "ask":
         line = _keying_rate(np.abs(samples), samples != 0, modulation == "ook")
+        if look.bandwidth > 0.7 and line.frequency * look.ratio < 0.1:
+            return None  # pulses that fill the band are too fast to time; this line is their framing
     elif family == "fsk":
         if modulation == "msk":
             line = _line_pair(samples, 0.6 / OVERSAMPLING, 1.5 / OVERSAMPLING)
