@@ -1,7 +1,7 @@
 """The symbol rate of a signal whose modulation is known. Inside, rates are in symbols a baseband sample."""
 
 import numpy as np
-from scipy import fft
+from scipy import fft, ndimage
 
 from rxlearn.dsp import spectra
 from rxlearn.dsp.arrays import Mask, Reals, Samples
@@ -89,9 +89,11 @@ def _sweep_rate(samples: Samples) -> Line:
         beat = abs(float(spectra.frequencies(512)[np.argmax(tones)]))
         if beat > 0.025:
             period = lag / beat / OVERSAMPLING
-            repeats = clock.repetition(samples)[: int(1.15 * period) + 1]
-            repeats[: int(0.85 * period)] = 0
-            return Line(1 / max(int(np.argmax(repeats)), 1), float(repeats.max()))
+            repeats = clock.repetition(samples)
+            lags = np.arange(max(int(0.85 * period), 1), min(int(1.15 * period) + 1, len(repeats) // 2))
+            # Two keyed sweeps match at a lag set by their data; only the period matches again at twice it.
+            twice = np.minimum(repeats[lags], ndimage.maximum_filter1d(repeats, 3)[2 * lags])
+            return Line(1 / int(lags[np.argmax(twice)]), float(twice.max())) if len(lags) else _NOTHING
     return _NOTHING
 
 
