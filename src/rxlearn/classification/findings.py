@@ -8,7 +8,7 @@ import numpy as np
 from rxlearn.classification import previews
 from rxlearn.classification.features import describe
 from rxlearn.classification.model import NOISE, Classifier, pooled
-from rxlearn.classification.results import Preview
+from rxlearn.classification.results import LEAST_CONFIDENCE, Preview
 from rxlearn.dsp import spectra
 from rxlearn.dsp.modulations import FAMILIES
 from rxlearn.frontend.baseband import Baseband, isolate, looks_available
@@ -19,7 +19,6 @@ from rxlearn.frontend.symbol_rate import symbol_rate
 
 _PLACES = (0.5, 0.17, 0.83)  # of the looks, through a region's time on the air
 _CHANGEABLE = ("carrier", "am", "ssb", "fm")
-_LEAST_CONFIDENCE = 0.4  # below this no family is named
 
 
 @dataclass(frozen=True)
@@ -74,7 +73,7 @@ def decide(probabilities: dict[str, float], evident: bool = False) -> Verdict | 
     if doubtful and (not evident or probabilities[NOISE] > 0.8):
         return None
     confidence = by_family[family]
-    if doubtful or confidence < _LEAST_CONFIDENCE:
+    if doubtful or confidence < LEAST_CONFIDENCE:
         family, confidence = "unknown", by_family["unknown"]
     shown = {name: value for name, value in probabilities.items() if name != NOISE}
     shown["unknown"] += probabilities[NOISE]
@@ -99,9 +98,7 @@ def _band(region: Region, looks: list[Baseband], best: Baseband, family: str) ->
     centers = [each.center for each in looks]
     center, bandwidth = float(np.median(centers)), best.bandwidth
     if np.ptp(centers) > bandwidth or (family == "chirp" and bandwidth < (region.high - region.low) / 2):
-        view = region.view
-        inside = (view.frequencies >= region.low) & (view.frequencies <= region.high)
-        low, high = map(view.frequency, spectra.occupied((region.spectrum - region.noise) * inside))
+        low, high = map(region.view.frequency, spectra.occupied(region.excess))
         center, bandwidth = (low + high) / 2, high - low
     return (center + 0.5) % 1 - 0.5, bandwidth
 

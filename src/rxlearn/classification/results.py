@@ -7,6 +7,8 @@ from typing import Any, Literal
 
 from rxlearn.dsp.arrays import Reals, Samples
 
+LEAST_CONFIDENCE = 0.4  # below this no family is named
+
 
 @dataclass(frozen=True)
 class Preview:

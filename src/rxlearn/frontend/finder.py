@@ -42,10 +42,15 @@ class Region:
         return int(np.diff(self.bursts).sum())
 
     @property
+    def excess(self) -> Reals:
+        """Density above the floor in each bin of the survey, and zero outside its band."""
+        inside = (self.view.frequencies >= self.low) & (self.view.frequencies <= self.high)
+        return np.asarray((self.spectrum - self.noise) * inside)
+
+    @property
     def power(self) -> float:
         """Power above the floor while it is on."""
-        inside = (self.view.frequencies >= self.low) & (self.view.frequencies <= self.high)
-        return max(float((self.spectrum - self.noise)[inside].sum()) / self.view.size, 1e-30)
+        return max(float(self.excess.sum()) / self.view.size, 1e-30)
 
 
 def informative_band(excess: Reals, noise: Reals, share: float) -> tuple[float, float]:

@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from rxlearn.classification.results import Classification, Signal
+from rxlearn.classification.results import LEAST_CONFIDENCE, Classification, Signal
 from rxlearn.dsp.units import format_hertz, format_seconds, format_si
 
 NOTHING_FOUND = "no signals found"
@@ -51,7 +51,8 @@ def likeliest(signal: Signal) -> list[tuple[str, float]]:
 
 def confidence(signal: Signal) -> str:
     """An `unknown` that only means "no family was likely enough" has no confidence worth showing."""
-    return "-" if signal.family == "unknown" and signal.confidence < 0.4 else percent(signal.confidence)
+    undecided = signal.family == "unknown" and signal.confidence < LEAST_CONFIDENCE
+    return "-" if undecided else percent(signal.confidence)
 
 
 def doubt(signal: Signal) -> str | None:
