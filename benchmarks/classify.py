@@ -5,7 +5,6 @@ It exits with 1 if a goal is missed.
 """
 
 import json
-import subprocess
 import sys
 import tempfile
 import time
@@ -13,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 from scipy import signal
+from timing import run
 
 import rxlearn
 from rxlearn.synthesis.draws import noise
@@ -42,21 +42,6 @@ def write_large(path: Path, rng: np.random.Generator) -> None:
             if path.suffix == ".cu8":
                 samples = (samples.view(np.float32) * 8 + 128).clip(0, 255).astype(np.uint8)
             file.write(samples.tobytes())
-
-
-def run(*command: object) -> tuple[float, float, bytes]:
-    """Wall seconds, peak megabytes apart from mapped file pages, and the output."""
-    started, peak = time.perf_counter(), 0
-    with tempfile.TemporaryFile() as output:
-        process = subprocess.Popen([*map(str, command)], stdout=output)
-        while process.poll() is None:
-            for line in Path(f"/proc/{process.pid}/status").read_text().splitlines():
-                if line.startswith("RssAnon"):
-                    peak = max(peak, int(line.split()[1]))
-            time.sleep(0.005)
-        seconds = time.perf_counter() - started
-        output.seek(0)
-        return seconds, peak * 1024 / 1e6, output.read()
 
 
 def bare_spectrogram(path: Path, block_samples: int) -> float:

@@ -8,15 +8,29 @@ if TYPE_CHECKING:
     from rxlearn.classification.pipeline import classify
     from rxlearn.classification.results import Classification, Signal
     from rxlearn.errors import RxlearnError
+    from rxlearn.separation.demodulation import demodulate
+    from rxlearn.separation.evaluation import InterferenceEvaluation, evaluate_interference
+    from rxlearn.separation.learning import learn
+    from rxlearn.separation.model import InterferenceModel, load_interference
+    from rxlearn.separation.results import Demodulation
+    from rxlearn.separation.wanted import WantedSignal
 
 __all__ = [
     "Capture",
     "Classification",
+    "Demodulation",
+    "InterferenceEvaluation",
+    "InterferenceModel",
     "ReadOptions",
     "RxlearnError",
     "Signal",
+    "WantedSignal",
     "classify",
+    "demodulate",
+    "evaluate_interference",
     "extract",
+    "learn",
+    "load_interference",
     "open_capture",
 ]
 
@@ -30,6 +44,14 @@ _HOMES = {
     "classify": "classification.pipeline",
     "extract": "captures",
     "open_capture": "captures",
+    "Demodulation": "separation.results",
+    "InterferenceEvaluation": "separation.evaluation",
+    "InterferenceModel": "separation.model",
+    "WantedSignal": "separation.wanted",
+    "demodulate": "separation.demodulation",
+    "evaluate_interference": "separation.evaluation",
+    "learn": "separation.learning",
+    "load_interference": "separation.model",
 }
 
 

@@ -1,5 +1,4 @@
 import itertools
-from html.parser import HTMLParser
 
 import numpy as np
 import pytest
@@ -7,28 +6,7 @@ import pytest
 from rxlearn import RxlearnError
 from rxlearn.classification.results import Preview
 from rxlearn.report import labels, plots, write_report
-from rxlearn.report.page import MOST_CARDS
-
-
-class Page(HTMLParser):
-    def __init__(self, path):
-        super().__init__()
-        self.tags, self.text = [], ""
-        self.feed(path.read_text(encoding="utf-8"))
-
-    def handle_starttag(self, tag, attrs):
-        self.tags.append({"tag": tag, **dict(attrs)})
-
-    def handle_data(self, data):
-        self.text += data
-
-    def find(self, name):
-        return [tag for tag in self.tags if name in (tag["tag"], *tag.get("class", "").split())]
-
-
-@pytest.fixture
-def page(tmp_path):
-    return lambda results: Page(write_report(results, tmp_path / "new" / "report.html"))
+from rxlearn.report.classification import MOST_CARDS
 
 
 def test_a_box_lies_where_its_signal_does(page, make_result, make_signal):

@@ -3,14 +3,12 @@
 import itertools
 import os
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
 from rxlearn.captures import Capture, ReadOptions, open_capture
 from rxlearn.classification import previews
@@ -22,10 +20,10 @@ from rxlearn.dsp.runs import overlap
 from rxlearn.errors import RxlearnError
 from rxlearn.frontend.finder import SHORTEST_STRETCH, find_regions
 from rxlearn.frontend.survey import Stretch, survey
+from rxlearn.parallel import ordered_map
 
 LONGEST_STRETCH = 1 << 24  # each stretch has its own noise floor, and memory does not grow with their number
 MOST_REGIONS = 256
-_MOST_THREADS = 4
 
 
 @dataclass(frozen=True)
@@ -68,16 +66,10 @@ def _hear_all(
     progress: Callable[[float], None] | None,
 ) -> list[_Heard]:
     heard = []
-    threads = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS))
-    try:
-        # The matrices are small, so BLAS threads would only spin: on two cores they double the time.
-        with threadpool_limits(1, "blas"):
-            for result in threads.map(lambda span: _hear(capture, span, classifier, with_previews), spans):
-                heard.append(result)
-                if progress:
-                    progress(len(heard) / len(spans))
-    finally:
-        threads.shutdown(cancel_futures=True)
+    for result in ordered_map(lambda span: _hear(capture, span, classifier, with_previews), spans):
+        heard.append(result)
+        if progress:
+            progress(len(heard) / len(spans))
     return heard
 
 

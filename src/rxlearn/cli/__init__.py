@@ -12,6 +12,9 @@ _COMMANDS = {
     "info": "Show each capture's format, length, rate and frequency, and where each came from.",
     "classify": "Find the signals in captures and name their modulations.",
     "extract": "Write a stretch, a band or one signal of a capture as SigMF.",
+    "learn": "Learn an interferer from recordings of it alone.",
+    "demodulate": "Recover the bits of a signal, from under an interferer if there is one.",
+    "evaluate": "Measure an interference model against the matched filter and linear MMSE.",
     "synth": "Simulate a labelled dataset.",
     "reproduce": "Rerun an experiment.",
 }

@@ -1,21 +1,20 @@
 """`rxlearn classify`."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
 from cyclopts import Parameter
 
-from rxlearn.captures import ReadOptions, check_annotation_output, open_capture
+from rxlearn.captures import check_annotation_output, open_capture
 from rxlearn.classification.annotations import write_annotations
 from rxlearn.classification.results import Classification
 from rxlearn.cli.batch import run_batch
-from rxlearn.cli.classifying import check_writable, classify_with_progress, load_model
+from rxlearn.cli.classifying import classify_with_progress, load_model
+from rxlearn.cli.outputs import check_report, check_writable
 from rxlearn.cli.reading import AS_RECORDED, Reading
 from rxlearn.cli.table import describe_result
-from rxlearn.cli.terminal import FAILURES, printable, warn
-from rxlearn.errors import RxlearnError
-from rxlearn.report import report_path, write_report
+from rxlearn.cli.terminal import printable, warn
+from rxlearn.report import write_report
 
 
 def classify(
@@ -42,8 +41,7 @@ def classify(
         warn(f"--annotate describes one capture, not {len(captures)}; run it once for each")
         return 2
     if report:
-        check_writable(report_path(report))
-        _refuse_input(report, captures, options)
+        check_report(report, captures, options)
     if annotate:
         check_writable(annotate)
     classifier = load_model(model)
@@ -71,14 +69,3 @@ def classify(
     for path in () if json else written:
         print(f"Wrote {printable(path)}")
     return status
-
-
-def _refuse_input(report: Path, captures: Sequence[str], options: ReadOptions) -> None:
-    """Raise if the report would replace a file of any capture, even one that cannot be read."""
-    for name in captures if report.exists() else ():
-        try:
-            files = open_capture(name, options).files
-        except FAILURES:
-            files = (Path(name),)
-        if any(file.exists() and report.samefile(file) for file in files):
-            raise RxlearnError(f"{report}: it is an input, and inputs never change; name another --report")

@@ -12,7 +12,8 @@ from cyclopts import Parameter
 from rxlearn.captures import open_capture, write_sigmf
 from rxlearn.captures.sigmf_writer import pair_paths
 from rxlearn.classification.results import Signal
-from rxlearn.cli.classifying import check_writable, classify_with_progress, load_model
+from rxlearn.cli.classifying import classify_with_progress, load_model
+from rxlearn.cli.outputs import check_writable
 from rxlearn.cli.table import aligned, describe_result
 from rxlearn.cli.terminal import print_json, printable
 from rxlearn.errors import RxlearnError

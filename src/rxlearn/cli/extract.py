@@ -10,7 +10,8 @@ from rxlearn.captures.extraction import MAX_DECIMATION
 from rxlearn.captures.sigmf_writer import pair_paths
 from rxlearn.classification.results import Signal
 from rxlearn.cli.batch import run_batch
-from rxlearn.cli.classifying import check_writable, classify_with_progress, load_model
+from rxlearn.cli.classifying import classify_with_progress, load_model
+from rxlearn.cli.outputs import check_writable
 from rxlearn.cli.reading import AS_RECORDED, Reading
 from rxlearn.cli.terminal import printable, warn
 from rxlearn.dsp.units import format_hertz, format_si

@@ -8,7 +8,7 @@ from typing import Any
 
 from rxlearn.cli.terminal import console, printable
 
-_PATIENCE_S, _LOG_INTERVAL_S = 0.5, 30.0
+_PATIENCE_S, _REDRAW_S, _LOG_INTERVAL_S = 0.5, 0.1, 30.0
 
 
 @contextmanager
@@ -38,9 +38,12 @@ def progress_bar() -> Iterator[Callable[[str, float], None]]:
                 TaskProgressColumn(),
                 TimeElapsedColumn(),
             )
-            bar = stack.enter_context(Progress(*columns, console=console(stderr=True), transient=True))
+            # No thread of its own to redraw it, which would rule out forking workers.
+            bar = Progress(*columns, console=console(stderr=True), transient=True, auto_refresh=False)
+            stack.enter_context(bar)
             bar.add_task("", total=1)
-        bar.update(bar.task_ids[0], description=printable(doing), completed=done)
+        bar.update(bar.task_ids[0], description=printable(doing), completed=done, refresh=True)
+        due = time.monotonic() + _REDRAW_S
 
     with ExitStack() as stack:
         yield update

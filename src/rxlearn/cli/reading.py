@@ -10,7 +10,7 @@ from rxlearn.dsp.units import parse_hertz
 from rxlearn.errors import RxlearnError
 
 # These may start with a minus sign, which would otherwise read as another option.
-_Hertz = Annotated[str | None, Parameter(allow_leading_hyphen=True, metavar="HZ")]
+Hertz = Annotated[str | None, Parameter(allow_leading_hyphen=True, metavar="HZ")]
 _Length = Annotated[str | None, Parameter(allow_leading_hyphen=True, metavar="N|TIME")]
 _Band = Annotated[str | None, Parameter(allow_leading_hyphen=True, metavar="LOW:HIGH")]
 
@@ -33,8 +33,8 @@ class Reading:
     """
 
     format: str | None = None
-    rate: _Hertz = None
-    frequency: _Hertz = None
+    rate: Hertz = None
+    frequency: Hertz = None
     channel: int | None = None
     swap_iq: Annotated[bool, Parameter(show_default=False)] = False
     start: _Length = None
@@ -46,8 +46,8 @@ class Reading:
         """Parse them. Call it once, before a batch, so that a misspelt option is reported once."""
         return ReadOptions(
             format=self.format,
-            rate_hz=_hertz("--rate", self.rate),
-            frequency_hz=_hertz("--frequency", self.frequency),
+            rate_hz=hertz("--rate", self.rate),
+            frequency_hz=hertz("--frequency", self.frequency),
             channel=self.channel,
             swap_iq=self.swap_iq,
             start=self.start,
@@ -61,7 +61,7 @@ class Reading:
 AS_RECORDED = Reading()
 
 
-def _hertz(option: str, text: str | None) -> float | None:
+def hertz(option: str, text: str | None) -> float | None:
     try:
         return None if text is None else parse_hertz(text)
     except RxlearnError as error:

@@ -3,10 +3,17 @@
 import os
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from rxlearn.atomic import replacing
 from rxlearn.classification.results import Classification
 from rxlearn.errors import RxlearnError
+
+if TYPE_CHECKING:
+    from rxlearn.separation.evaluation import InterferenceEvaluation
+    from rxlearn.separation.results import Demodulation
+
+    _Result = Classification | Demodulation | InterferenceEvaluation
 
 __all__ = ["report_path", "write_report"]
 
@@ -20,17 +27,43 @@ def report_path(path: str | os.PathLike[str]) -> Path:
     return path
 
 
-def write_report(results: Classification | Iterable[Classification], path: str | os.PathLike[str]) -> Path:
+def write_report(
+    results: "_Result | Iterable[_Result]",
+    path: str | os.PathLike[str],
+) -> Path:
     """Write one HTML page with a section for each result, whole or not at all, and return its path.
 
-    The pictures need results from `classify(..., with_previews=True)`; others give only their figures.
+    The results are all from `classify`, all from `demodulate` or all from `evaluate_interference`. The
+    pictures need `classify(..., with_previews=True)` or `demodulate(..., with_preview=True)`; other results
+    of those two give only their figures.
     """
-    # Deferred because matplotlib takes longer to import than a short capture takes to classify.
-    from rxlearn.report.page import render
-
     path = report_path(path)
-    page = render([results] if isinstance(results, Classification) else list(results))
+    page = _render(list(results) if isinstance(results, Iterable) else [results])
     with replacing(path) as scratch:
         # A file name need not be valid Unicode.
         scratch.write_text(page, encoding="utf-8", errors="backslashreplace")
     return path
+
+
+def _render(results: list[Any]) -> str:
+    # Deferred because matplotlib and separation take longer to import than a short capture takes to classify.
+    if all(isinstance(each, Classification) for each in results):
+        from rxlearn.report import classification
+
+        return classification.render(results)
+
+    from rxlearn.separation.evaluation import InterferenceEvaluation
+    from rxlearn.separation.results import Demodulation
+
+    if all(isinstance(each, Demodulation) for each in results):
+        from rxlearn.report import demodulation
+
+        return demodulation.render(results)
+    if all(isinstance(each, InterferenceEvaluation) for each in results):
+        from rxlearn.report import evaluation
+
+        return evaluation.render(results)
+    given = " and ".join(sorted({type(each).__name__ for each in results}))
+    raise RxlearnError(
+        f"a report shows one of Classification, Demodulation or InterferenceEvaluation, not {given}"
+    )

@@ -41,6 +41,11 @@ def percent(probability: float) -> str:
     return ">99%" if probability >= 0.995 else "<1%" if probability < 0.005 else f"{probability:.0%}"
 
 
+def error_rate(rate: float, decimals: int = 1) -> str:
+    """Such as `2.5e-3`, or plain `0`."""
+    return f"{rate:.{decimals}e}".replace("e-0", "e-").removesuffix("e+00") if rate else "0"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
@@ -69,12 +74,17 @@ def doubt(signal: Signal) -> str | None:
     )
 
 
+def extent(samples: int, rate_hz: float | None) -> list[str]:
+    """A capture's length, and its duration and rate if they are known."""
+    facts = [counted(samples, "sample")]
+    if rate_hz:
+        facts.append(f"{format_seconds(samples / rate_hz)} at {format_si(rate_hz, 'S/s', 7)}")
+    return facts
+
+
 def summary(result: Classification) -> list[str]:
     """The capture's length, rate and tuning, as far as they are known."""
-    rate_hz = result.sample_rate_hz
-    facts = [counted(result.samples, "sample")]
-    if rate_hz:
-        facts.append(f"{format_seconds(result.samples / rate_hz)} at {format_si(rate_hz, 'S/s', 7)}")
+    facts = extent(result.samples, result.sample_rate_hz)
     if result.frequency_hz is not None:
         facts.append(f"tuned to {format_hertz(result.frequency_hz, 10)}")
     return facts

@@ -2,6 +2,7 @@
 
 import base64
 import io
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -41,13 +42,23 @@ def heat(levels: Reals) -> str:
     return _uri("jpeg", image)
 
 
-def curve(x: Reals, y: Reals, colour: str, *, filled: bool = False) -> str:
-    """A line through points of the unit square."""
-    artists: list[Artist] = [Line2D(x, y, color=colour, linewidth=0.8, linestyle="-", marker="none")]
+def _line(x: Reals, y: Reals, colour: str, filled: bool) -> Iterator[Artist]:
+    yield Line2D(x, y, color=colour, linewidth=0.8, linestyle="-", marker="none")
     if filled:
         outline = np.column_stack([np.r_[x[0], x, x[-1]], np.r_[0, y, 0]])
-        artists.append(Polygon(outline, facecolor=colour, alpha=0.16, linewidth=0))
-    return _png((3.6, 2), *artists)
+        yield Polygon(outline, facecolor=colour, alpha=0.16, linewidth=0)
+
+
+def curve(x: Reals, y: Reals, colour: str, *, filled: bool = False) -> str:
+    """A line through points of the unit square."""
+    return _png((3.6, 2), *_line(x, y, colour, filled))
+
+
+def curves(
+    x: Reals, lines: Iterable[tuple[Reals, str]], size: tuple[float, float], *, filled: bool = False
+) -> str:
+    """A `curve` for each (y, colour) of `lines`, the last on top, in a picture of `size` inches."""
+    return _png(size, *(artist for y, colour in lines for artist in _line(x, y, colour, filled)))
 
 
 def dots(x: Reals, y: Reals, colour: str) -> str:

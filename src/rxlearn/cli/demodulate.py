@@ -1,0 +1,191 @@
+"""`rxlearn demodulate`."""
+
+import textwrap
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from cyclopts import Parameter
+
+from rxlearn.cli.batch import run_batch
+from rxlearn.cli.outputs import check_report, check_writable
+from rxlearn.cli.progress import progress_bar
+from rxlearn.cli.reading import AS_RECORDED, Reading
+from rxlearn.cli.terminal import printable
+from rxlearn.cli.wanted import UNNAMED, Wanted
+from rxlearn.dsp.units import format_hertz
+from rxlearn.errors import RxlearnError
+
+if TYPE_CHECKING:
+    from rxlearn.separation.results import Demodulation
+    from rxlearn.separation.separator import Separator
+
+_Flag = Annotated[bool, Parameter(show_default=False)]
+
+
+def demodulate(
+    *captures: str,
+    output: Annotated[Path, Parameter(alias="-o", metavar="DIR")],
+    wanted: Wanted = UNNAMED,
+    interference: Annotated[Path | None, Parameter(metavar="DIR")] = None,
+    method: Literal["default", "lmmse", "matched"] | None = None,
+    aligned: _Flag = False,
+    preamble: Annotated[str | None, Parameter(metavar="BITS")] = None,
+    differential: _Flag = False,
+    submission: Annotated[str | None, Parameter(metavar="ID")] = None,
+    report: Annotated[Path | None, Parameter(metavar="OUT.html")] = None,
+    json: _Flag = False,
+    reading: Reading = AS_RECORDED,
+) -> int:
+    """Recover the bits of a signal, from under an interferer if there is one.
+
+    Example: `rxlearn demodulate pass.sigmf-meta --signal qpsk --sps 16 --interference jammer -o out`
+
+    Args:
+        captures: SigMF, WAV, raw, .npy, .mat or BLUE files.
+        output: The folder for NAME.bits, NAME.llr and NAME.clean.sigmf-meta.
+        wanted: Needed unless the model was learned with one.
+        interference: A folder that `rxlearn learn` wrote. Without one the receiver is the matched filter.
+        method: Another receiver than the model's own.
+        aligned: Symbol k is at sample sps (k + 1/2), with unit gain and zero phase: do not synchronise.
+        preamble: Bits, or hexadecimal after 0x, that occur in the data. They settle the phase.
+        differential: The data are in the steps of phase between symbols.
+        submission: Read the RF Challenge's test mixtures, and write its submission files under this ID.
+        report: Write one web page with spectra and constellations, before and after.
+        json: Print one JSON object a line.
+    """
+    from rxlearn.separation import demodulation
+    from rxlearn.separation.model import load_interference
+    from rxlearn.separation.recordings import opened
+
+    options = reading.options()
+    wanted.check()
+    check_writable(output / "bits")
+    if report:
+        check_report(report, captures, options)
+    model = load_interference(interference) if interference else None
+    separator = demodulation.choose_separator(model, method)
+    if submission is not None:
+        if report or preamble or differential:
+            raise RxlearnError("--submission does not go with --report, --preamble or --differential")
+        return _submit(captures, separator, submission, output, json)
+    learned_signal, learned_rate_hz = (model.signal, model.rate_hz) if model else (None, None)
+    if wanted.signal is None and (wanted.resolve(None) or learned_signal) is None:
+        raise RxlearnError("name the wanted signal, as in --signal qpsk --sps 16")
+    demodulation.check_phasing(wanted.signal, preamble, differential)
+    _refuse_clashes(captures, output)
+    reported: list[Demodulation] = []
+
+    def work(name: str, progress: Callable[[float], None] | None) -> "Demodulation":
+        capture = opened(name, options)
+        signal = wanted.resolve(capture.rate_hz or learned_rate_hz) or learned_signal
+        assert signal is not None
+        result = demodulation.demodulate(
+            capture,
+            signal,
+            model,
+            method=method,
+            aligned=aligned,
+            preamble=preamble,
+            differential=differential,
+            output=output,
+            with_preview=report is not None,
+            progress=progress,
+        )
+        return result.without_arrays()
+
+    def alone(name: str) -> "Demodulation":
+        with progress_bar() as update:
+            return work(name, lambda done: update(name, done))
+
+    def kept(result: "Demodulation") -> "Demodulation":
+        if report:
+            reported.append(result)
+        return result
+
+    # Many short captures keep the cores busy by themselves; a long one does so with its blocks.
+    together = len(captures) >= 8
+    status = run_batch(
+        captures,
+        (lambda name: work(name, None)) if together else alone,
+        json=json,
+        record=lambda result: kept(result).to_dict(),
+        show=lambda result: print(_describe(kept(result)), flush=True),
+        outlive_reader=True,
+        together=together,
+    )
+    if report and reported:
+        from rxlearn.report import write_report
+
+        write_report(reported, report)
+        if not json:
+            print(f"Wrote {printable(report)}")
+    return status
+
+
+def _refuse_clashes(captures: Sequence[str], folder: Path) -> None:
+    from rxlearn.separation.outputs import output_paths
+
+    inputs, owners = {Path(name).resolve() for name in captures}, dict[Path, str]()
+    for name in captures:
+        paths = output_paths(name, folder)
+        if Path(owners.setdefault(paths[0], name)).resolve() != Path(name).resolve():
+            raise RxlearnError(
+                f"{owners[paths[0]]} and {name} would both write {paths[0]}; give each its own --output"
+            )
+        for path in paths:
+            if path.resolve() in inputs:
+                raise RxlearnError(f"{path}: it is an input, and inputs never change; name another --output")
+
+
+def _submit(files: Sequence[str], separator: "Separator", team: str, folder: Path, json: bool) -> int:
+    from rxlearn.separation.challenge import Submission, write_submission
+
+    def work(name: str) -> Submission:
+        with progress_bar() as update:
+            return write_submission(name, separator, team, folder, lambda done: update(name, done))
+
+    def show(result: Submission) -> None:
+        print(f"{printable(result.file)}: {result.frames:,} frames", flush=True)
+        print(f"  Wrote {printable(result.signal_path)}\n  Wrote {printable(result.bits_path)}", flush=True)
+
+    return run_batch(files, work, json=json, record=vars, show=show, outlive_reader=True)
+
+
+def _describe(result: "Demodulation") -> str:
+    notes = list(result.notes)
+    if not result.locked:
+        lines = [f"{printable(result.file)}: no lock on {result.signal}; no bits written"]
+    else:
+        assert result.carrier is not None
+        rate = result.sample_rate_hz
+        carrier = (
+            format_hertz(round(result.carrier * rate, 1) + 0.0)
+            if rate
+            else f"{result.carrier:.3g} cycles a sample"
+        )
+        wrong = "under 1e-06" if (result.expected_ber or 0) < 1e-6 else f"{result.expected_ber:.1e}"
+        lines = [
+            f"{printable(result.file)}: {result.bit_count:,} bits at {result.sinr_db:+.1f} dB SINR, "
+            f"expected error rate {wrong}",
+            f"  carrier {carrier}, {result.sps:.6g} samples a symbol; by {' then '.join(result.route)}",
+        ]
+        if result.preamble_bit is not None:
+            lines.append(f"  the preamble begins at bit {result.preamble_bit:,}")
+        if result.gaps:
+            notes.append(
+                f"no lock for {sum(count for _, count in result.gaps):,} of the bits, whose LLRs are 0; "
+                "--json lists these gaps"
+            )
+        if result.phase == "ambiguous":
+            notes.append("the constellation may be turned; --preamble or --differential settles that")
+        lines.append(f"  Wrote {printable(result.outputs[0])}, .llr and .clean.sigmf-meta")
+    for note in notes:
+        lines += textwrap.wrap(
+            f"note: {printable(note)}",
+            80,
+            initial_indent="  ",
+            subsequent_indent=" " * 8,
+            break_on_hyphens=False,
+        )
+    return "\n".join(lines)

@@ -1,0 +1,111 @@
+"""`rxlearn evaluate`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from cyclopts import Parameter
+
+from rxlearn.cli.outputs import check_report
+from rxlearn.cli.progress import progress_bar
+from rxlearn.cli.reading import AS_RECORDED, Reading
+from rxlearn.cli.terminal import print_json, printable
+from rxlearn.cli.wanted import UNNAMED, Wanted
+from rxlearn.errors import RxlearnError
+
+if TYPE_CHECKING:
+    from rxlearn.separation.evaluation import InterferenceEvaluation
+
+
+def evaluate(
+    model: Path,
+    /,
+    *recordings: str,
+    wanted: Wanted = UNNAMED,
+    sinr: Annotated[str, Parameter(allow_leading_hyphen=True, metavar="LOW:HIGH")] = "-30:0",
+    frames: int = 8,
+    seed: int = 0,
+    report: Annotated[Path | None, Parameter(metavar="OUT.html")] = None,
+    json: Annotated[bool, Parameter(show_default=False)] = False,
+    reading: Reading = AS_RECORDED,
+) -> None:
+    """Measure an interference model against the matched filter and linear MMSE.
+
+    Example: `rxlearn evaluate jammer later.sigmf-meta --report curves.html`
+
+    Args:
+        model: A folder that `rxlearn learn` wrote.
+        recordings: The interferer alone, at another time than the model learned from.
+        wanted: By default, the one that the model was learned for.
+        sinr: The levels to try, in dB, by steps of 3.
+        frames: Trials at each level.
+        seed: Decides the bits and the stretches.
+        report: Write one web page with both curves.
+        json: Print the result as one JSON object.
+    """
+    from rxlearn.separation.evaluation import evaluate_interference
+    from rxlearn.separation.model import load_interference
+    from rxlearn.separation.recordings import read_recordings
+
+    options, levels = reading.options(), _levels(sinr)
+    wanted.check()
+    if report:
+        check_report(report, recordings, options)
+    loaded, read = load_interference(model), read_recordings(recordings, options)
+    signal = wanted.resolve(read.rate_hz or loaded.rate_hz)
+    with progress_bar() as update:
+        result = evaluate_interference(
+            loaded,
+            read,
+            signal,
+            sinr_db=levels,
+            frames=frames,
+            seed=seed,
+            progress=lambda done: update("Trials", done),
+        )
+    if report:
+        from rxlearn.report import write_report
+
+        write_report(result, report)
+    if json:
+        print_json(result.to_dict())
+    else:
+        print(_describe(result) + f"\nWrote {printable(report)}" * bool(report))
+
+
+def _levels(text: str) -> range:
+    try:
+        low, high = map(int, text.split(":"))
+    except ValueError:
+        raise RxlearnError(f"--sinr: {text!r} is not a range; write whole decibels, as in -30:0") from None
+    return range(max(min(low, high), -999), min(max(low, high), 999) + 1, 3)
+
+
+def _describe(result: "InterferenceEvaluation") -> str:
+    curves = result.curves.values()
+
+    def row(first: str, rates: list[str], errors: list[str]) -> str:
+        return (
+            f"{first:>7} "
+            + "".join(f"{cell:>10}" for cell in rates)
+            + "  "
+            + "".join(f"{cell:>10}" for cell in errors)
+        ).rstrip()
+
+    width = 10 * len(curves)
+    lines = [
+        f"{result.signal}; {result.bits:,} bits a level",
+        "",
+        f"{'':8}{'Bit error rate':>{width}}  {'Mean squared error, dB':>{width}}",
+        row("SINR dB", list(result.curves), list(result.curves)),
+    ]
+    for place, level in enumerate(result.sinr_db):
+        rates = [f"{curve.ber[place]:.1e}" if curve.ber[place] else "0" for curve in curves]
+        lines.append(row(f"{level:+.0f}", rates, [f"{curve.mse_db[place]:.1f}" for curve in curves]))
+    reaches = ["never" if curve.reach_db is None else f"{curve.reach_db:+.1f} dB" for curve in curves]
+    reaches = [
+        "<" * (curve.reach_db == result.sinr_db[0]) + text
+        for curve, text in zip(curves, reaches, strict=True)
+    ]
+    lines += [row("Score", reaches, [f"{curve.mse_score_db:.1f}" for curve in curves]), ""]
+    lines.append("The scores are the lowest SINR with 99 bits in 100 right, and the mean error.")
+    return "\n".join(lines)

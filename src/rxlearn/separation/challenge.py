@@ -1,0 +1,135 @@
+"""The RF Challenge's files: frames of interference, frames of mixtures, and submissions."""
+
+import os
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.lib.format import open_memmap
+
+from rxlearn.atomic import replacing
+from rxlearn.captures import open_capture
+from rxlearn.dsp.arrays import Mask, Samples
+from rxlearn.dsp.decisions import bit_llrs
+from rxlearn.dsp.pulses import raised_cosine
+from rxlearn.errors import RxlearnError
+from rxlearn.parallel import ordered_map
+from rxlearn.separation.separator import Separator
+from rxlearn.separation.wanted import OFDM, WantedSignal, waveform
+
+_MIXTURES = re.compile(r"(?P<set>.+?)_testmixture_(?P<signal>QPSK|OFDMQPSK)_(?P<interferer>.+)\.npy")
+_SIGNALS = {"QPSK": WantedSignal("qpsk", 16, 0.5), "OFDMQPSK": WantedSignal(OFDM)}
+_HALF_TAPS = 64
+_LONGEST_FRAME = 2**21
+
+
+@dataclass(frozen=True)
+class Submission:
+    """The two files written for `frames` mixtures."""
+
+    file: str
+    frames: int
+    signal_path: Path
+    bits_path: Path
+
+
+def read_interference_frames(path: Path, most: int) -> list[Samples]:
+    """Evenly spaced rows of an HDF5 file's `dataset`, with at most about `most` samples in all."""
+    import h5py
+
+    try:
+        with h5py.File(path, "r") as file:
+            frames = file["dataset"] if isinstance(file.get("dataset", getlink=True), h5py.HardLink) else None
+            if (
+                not isinstance(frames, h5py.Dataset)
+                or frames.ndim != 2
+                or frames.dtype.kind != "c"
+                or not frames.size
+            ):
+                raise RxlearnError(
+                    f"{path}: it has no 'dataset' of complex frames, as the RF Challenge's files do"
+                )
+            if frames.is_virtual or frames.external:
+                raise RxlearnError(f"{path}: its samples are in other files; save them in this one")
+            count = min(len(frames), max(most // frames.shape[1], 1))
+            rows = [
+                frames[row, :most].astype(np.complex64)
+                for row in np.linspace(0, len(frames) - 1, count, dtype=int)
+            ]
+    except OSError as error:
+        raise RxlearnError(
+            f"{path}: {'it is damaged, or not HDF5' if path.is_file() else 'no such file'}"
+        ) from error
+    if not all(np.isfinite(row).all() for row in rows):
+        raise RxlearnError(f"{path}: it holds NaN or infinite samples")
+    return rows
+
+
+def write_submission(
+    mixtures: str | os.PathLike[str],
+    separator: Separator,
+    team: str,
+    folder: str | os.PathLike[str],
+    progress: Callable[[float], None] | None = None,
+) -> Submission:
+    """Demodulate a file of test mixtures, and write signals and bits under the challenge's names."""
+    path = Path(mixtures)
+    if not (name := _MIXTURES.fullmatch(path.name)):
+        raise RxlearnError(
+            f"{path}: a submission is named after SET_testmixture_SIGNAL_INTERFERER.npy, "
+            "with SIGNAL QPSK or OFDMQPSK"
+        )
+    if not re.fullmatch(r"\w[\w-]*", team):
+        raise RxlearnError(f"the submission's ID is {team!r}; use letters, digits, - and _")
+    signal, frames = _SIGNALS[name["signal"]], _open_frames(path)
+    signal_path, bits_path = (
+        Path(folder) / f"{team}_{name['set']}_estimated_{what}_{name['signal']}_{name['interferer']}.npy"
+        for what in ("soi", "bits")
+    )
+    bit_count = int(frames.shape[1] / signal.period) * signal.bits_per_symbol
+
+    def receive(row: int) -> tuple[Samples, Mask]:
+        reception = separator.receive(open_capture(frames[row]).read(), signal, 0)
+        assert reception is not None
+        sent, count = reception.sent(), frames.shape[1]
+        estimate = waveform(reception.link, sent) if signal.is_ofdm else _shaped(sent[:, 0], count)
+        return estimate, bit_llrs(reception.logs).ravel()[:bit_count] < 0
+
+    with replacing(signal_path) as signal_scratch, replacing(bits_path) as bits_scratch:
+        signals = open_memmap(signal_scratch, "w+", np.complex64, frames.shape)
+        bits = open_memmap(bits_scratch, "w+", np.uint8, (len(frames), bit_count))
+        for row, both in enumerate(ordered_map(receive, range(len(frames)), fork=True)):
+            signals[row], bits[row] = both
+            if progress:
+                progress((row + 1) / len(frames))
+        signals.flush()
+        bits.flush()
+    return Submission(os.fspath(mixtures), len(frames), signal_path, bits_path)
+
+
+def _open_frames(path: Path) -> Samples:
+    try:
+        frames: Samples = np.load(path, mmap_mode="r", allow_pickle=False)
+    except (ValueError, EOFError) as error:
+        raise RxlearnError(f"{path}: it is damaged, or not a numeric .npy file") from error
+    if (
+        frames.ndim != 2
+        or frames.dtype.kind != "c"
+        or not len(frames)
+        or not 1280 <= frames.shape[1] <= _LONGEST_FRAME
+    ):
+        raise RxlearnError(
+            f"{path}: mixtures are complex, such as (1100, 40960), not {frames.dtype} {frames.shape}"
+        )
+    return frames
+
+
+def _shaped(symbols: Samples, count: int) -> Samples:
+    """The challenge cuts its pulse to 129 taps, which shows in an MSE that is scored down to -50 dB."""
+    pulse = np.fft.ifft(np.sqrt(raised_cosine(np.fft.fftfreq(2**14, 1 / 16), 0.5))).real
+    taps = np.roll(pulse, _HALF_TAPS)[: 2 * _HALF_TAPS + 1]
+    impulses = np.zeros(count, np.complex64)
+    impulses[8::16] = symbols
+    return np.convolve(impulses, (4 * taps / np.linalg.norm(taps)).astype(np.float32), "same")

@@ -1,0 +1,88 @@
+"""What demodulating a capture gives."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from rxlearn.dsp.arrays import Integers, Reals, Samples
+from rxlearn.separation.wanted import WantedSignal
+
+Phase = Literal["aligned", "preamble", "differential", "ambiguous"]
+
+
+@dataclass(frozen=True, eq=False)
+class Preview:
+    """One block before and after, for plots.
+
+    Attributes:
+        frequencies: (bins,), rising, in cycles a sample.
+        heard_db: The density of the capture at each. 0 dB is its mean.
+        cleaned_db: That of the wanted signal as recovered, on the same scale. None without a lock, as are
+            the next.
+        before: Symbols from the matched filter, given the timing and phase that were found.
+        after: The same symbols with the interferer suppressed, before any decision.
+    """
+
+    frequencies: Reals
+    heard_db: Reals
+    cleaned_db: Reals | None = None
+    before: Samples | None = None
+    after: Samples | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Demodulation:
+    """The bits of one capture. Without a lock the arrays are empty and the measurements are None.
+
+    Attributes:
+        method: The receiver's name, and `route` the priors that it used most.
+        bits: One byte a bit.
+        llrs: log P(0) / P(1) for each bit; 0 in `gaps`.
+        cleaned: The wanted signal alone, sample for sample with the capture.
+        bit_count: The number of bits, which still holds when the arrays are dropped.
+        gaps: (first bit, count) of each stretch in which the lock was lost. Its bits are placeholders.
+        phase: What settled the phase. If "ambiguous", all symbols between gaps may be turned alike.
+        preamble_bit: The bit at which the preamble was first seen.
+        sinr_db: The wanted signal's power over everything else in the capture's whole band.
+        expected_ber: The share of wrong bits that the LLRs expect, outside the gaps.
+        carrier: As found, in cycles a sample; and `sps`, the samples a symbol.
+        outputs: The files written.
+    """
+
+    file: str
+    samples: int
+    sample_rate_hz: float | None
+    signal: WantedSignal
+    method: str
+    locked: bool
+    bits: Integers
+    llrs: Reals
+    cleaned: Samples
+    bit_count: int = 0
+    route: tuple[str, ...] = ()
+    gaps: tuple[tuple[int, int], ...] = ()
+    phase: Phase | None = None
+    preamble_bit: int | None = None
+    sinr_db: float | None = None
+    expected_ber: float | None = None
+    carrier: float | None = None
+    sps: float | None = None
+    outputs: tuple[Path, ...] = ()
+    notes: tuple[str, ...] = ()
+    preview: Preview | None = None
+
+    def without_arrays(self) -> Self:
+        """The measurements alone. The arrays may be maps, which hold their files open."""
+        return replace(self, **{name: getattr(self, name)[:0].copy() for name in ("bits", "llrs", "cleaned")})
+
+    def to_dict(self) -> dict[str, Any]:
+        """What `--json` prints: all but the arrays, with `bits` as their number."""
+        left_out = ("llrs", "cleaned", "bit_count", "preview")
+        record = {name: value for name, value in vars(self).items() if name not in left_out}
+        rate = self.sample_rate_hz
+        return record | {
+            "signal": vars(self.signal),
+            "bits": self.bit_count,
+            "carrier_hz": self.carrier * rate if rate and self.carrier is not None else None,
+            "symbol_rate_hz": rate / self.sps if rate and self.sps else None,
+        }

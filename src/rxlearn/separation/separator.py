@@ -1,0 +1,45 @@
+"""The interface that every way of recovering the wanted signal shares."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+from rxlearn.dsp.arrays import Reals, Samples
+from rxlearn.dsp.decisions import moments, normalised
+from rxlearn.frontend.link import Link
+from rxlearn.separation.wanted import WantedSignal
+
+
+@dataclass(frozen=True)
+class Reception:
+    """The wanted symbols of one block.
+
+    Attributes:
+        link: Their times, and their gains at the scale of the samples given.
+        logs: (points, symbols, carriers): the log-likelihood of each constellation point.
+        seen: Gives the symbols (symbols, carriers) before any decision, for a constellation plot.
+        sinr_db: The wanted signal's power over all else in the block.
+        route: The names of the models that were used, in order.
+    """
+
+    link: Link
+    logs: Reals
+    seen: Callable[[], Samples]
+    sinr_db: float
+    route: tuple[str, ...]
+
+    def sent(self) -> Samples:
+        """The posterior mean of each symbol."""
+        return moments(normalised(self.logs), self.link.points).mean
+
+
+class Separator(Protocol):
+    """Works on one block at a time and keeps nothing between blocks, so threads may share it."""
+
+    def receive(self, samples: Samples, signal: WantedSignal, start: int | None) -> Reception | None:
+        """Find `signal` in `samples`, or None for no lock.
+
+        With `start`, the place of the first sample in its capture, the aligned convention gives timing, phase
+        and gain. With None they are found, the phase up to a turn that maps the constellation onto itself.
+        """
+        ...

@@ -1,0 +1,58 @@
+"""Trials: a known wanted signal added to stretches of a recording, and what a separator makes of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rxlearn.dsp.arrays import Integers, Samples
+from rxlearn.dsp.decisions import bit_llrs
+from rxlearn.separation.separator import Reception, Separator
+from rxlearn.separation.wanted import WantedSignal
+
+EDGE_SYMBOLS = 8  # At each end of a frame, half of what would tell the signals apart is missing.
+FEWEST_SYMBOLS = 64
+_SYMBOLS = 2560
+_SAMPLES = (2**14, 2**18)
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """`bits` sent as `wanted` under the aligned convention, and the `mixture` that was heard."""
+
+    signal: WantedSignal
+    bits: Integers
+    wanted: Samples
+    mixture: Samples
+
+    def receive(self, separator: Separator) -> Reception:
+        reception = separator.receive(self.mixture, self.signal, 0)
+        assert reception is not None
+        return reception
+
+    def sent(self) -> Integers:
+        """The number of each point sent, as (symbols, carriers)."""
+        return self.signal.indices(self.bits).reshape(-1, self.signal.carriers)
+
+    def error_rate(self, reception: Reception) -> float:
+        """The bit error rate, away from the frame's ends."""
+        llrs = bit_llrs(reception.logs)
+        return float(np.mean(((llrs < 0) != self.bits.reshape(llrs.shape))[EDGE_SYMBOLS:-EDGE_SYMBOLS]))
+
+
+def draw_trial(pieces: Sequence[Samples], signal: WantedSignal, sinr_db: float, seed: Sequence[int]) -> Trial:
+    """A trial on a random stretch of `pieces`, at a random phase. Their mean power is taken as 1."""
+    rng, lengths = np.random.default_rng(seed), np.array([len(piece) for piece in pieces])
+    count = 512 * signal.period if signal.is_ofdm else np.clip(_SYMBOLS * signal.period, *_SAMPLES)
+    symbols = int(min(max(count, FEWEST_SYMBOLS * signal.period), lengths.max() - 1) / signal.period)
+    bits = rng.integers(2, size=symbols * signal.bits_per_symbol, dtype=np.uint8)
+    wanted = signal.modulate(bits)
+    room = np.maximum(lengths - len(wanted) + 1, 0)
+    piece = rng.choice(len(pieces), p=room / room.sum())
+    gain = np.sqrt(signal.aligned_power * 10 ** (-sinr_db / 10)) * np.exp(2j * np.pi * rng.random())
+    return Trial(
+        signal,
+        bits,
+        wanted,
+        wanted + np.complex64(gain) * pieces[piece][rng.integers(room[piece]) :][: len(wanted)],
+    )
