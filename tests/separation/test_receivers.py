@@ -123,3 +123,24 @@ class TestEverySeparator:
 def test_a_signal_that_cannot_be_is_refused(arguments, cause):
     with pytest.raises(RxlearnError, match=cause):
         WantedSignal(*arguments)
+
+
+def test_the_challenge_s_pulse_is_read_from_its_sidelobes_where_the_recording_is_silent(radio):
+    signal, lowpass = SIGNALS[1], filters.firwin(301, 0.3, window=("kaiser", 12))
+    interferer = filters.fftconvolve(radio.noise(150_000, 1), lowpass, "valid").astype(np.complex64)
+    model = rxlearn.learn(interferer[:100_000], signal, size="small")
+    bits, _ = radio.send(signal, 2560)
+    impulses = np.zeros(40_960, complex)
+    impulses[8::16] = signal.points[signal.indices(bits)]
+    cut = np.convolve(impulses, root_raised_cosine(np.arange(-64, 65) / 16, 0.5), "same")
+    rates = [
+        radio.errors(
+            signal,
+            bits,
+            rxlearn.demodulate(each + 5 * interferer[-40_960:], signal, model, aligned=True).bits,
+        )
+        for each in (cut, signal.modulate(bits))
+    ]
+    assert rates[0] < 0.01
+    # Another pulse has no such sidelobes, and gets what the matched filter would.
+    assert rates[1] == pytest.approx(erfc((16 / 25 / 2) ** 0.5) / 2, rel=0.15)

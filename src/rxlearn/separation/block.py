@@ -19,6 +19,7 @@ from rxlearn.separation.wanted import WantedSignal
 
 _FIRST_GUESS = 0.05  # The wanted signal's share of the power, until it has been measured.
 _PLAIN_NATS = 120  # A lock this sure is not worth a second opinion.
+_SIDELOBES = 2e-5  # of a pulse's energy
 _MISTUNED = 0.01  # cycles a symbol
 _BAND_EDGE = 0.47  # Past this, a cut band holds the ringing of its own edges.
 
@@ -84,6 +85,12 @@ class Block:
             measured = read_spectrum(measured, signed_bins(len(density)) / len(density))
             density = np.maximum(density, 0.6 * measured - self.energy * self.link.density(frequencies))
         return Stationary(band, density + np.float32(1e-8))
+
+    def shows_sidelobes(self) -> bool:
+        """Whether some of the spectrum is so quiet that the sidelobes of the wanted pulse stand out there."""
+        if self._recorded is None:
+            return False
+        return bool(_SIDELOBES * self.energy * self._recorded.mean() * np.mean(1 / self._recorded) > 1)
 
     def track(self, prior: Prior) -> Tracker:
         shape = self.link.density(prior.band.frequencies(self.layout.frame))

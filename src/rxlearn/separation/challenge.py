@@ -13,15 +13,13 @@ from rxlearn.atomic import replacing
 from rxlearn.captures import open_capture
 from rxlearn.dsp.arrays import Mask, Samples
 from rxlearn.dsp.decisions import bit_llrs
-from rxlearn.dsp.pulses import raised_cosine
 from rxlearn.errors import RxlearnError
 from rxlearn.parallel import ordered_map
 from rxlearn.separation.separator import Separator
-from rxlearn.separation.wanted import OFDM, WantedSignal, waveform
+from rxlearn.separation.wanted import OFDM, WantedSignal
 
 _MIXTURES = re.compile(r"(?P<set>.+?)_testmixture_(?P<signal>QPSK|OFDMQPSK)_(?P<interferer>.+)\.npy")
 _SIGNALS = {"QPSK": WantedSignal("qpsk", 16, 0.5), "OFDMQPSK": WantedSignal(OFDM)}
-_HALF_TAPS = 64
 _LONGEST_FRAME = 2**21
 
 
@@ -93,8 +91,9 @@ def write_submission(
     def receive(row: int) -> tuple[Samples, Mask]:
         reception = separator.receive(open_capture(frames[row]).read(), signal, 0)
         assert reception is not None
-        sent, count = reception.sent(), frames.shape[1]
-        estimate = waveform(reception.link, sent) if signal.is_ofdm else _shaped(sent[:, 0], count)
+        # The MSE is scored down to -50 dB, where the pulse's exact taps show.
+        estimate = (signal.as_in_challenge() or signal).transmit(reception.sent())
+        estimate = np.pad(estimate, (0, len(frames[row])))[: len(frames[row])]
         return estimate, bit_llrs(reception.logs).ravel()[:bit_count] < 0
 
     with replacing(signal_path) as signal_scratch, replacing(bits_path) as bits_scratch:
@@ -124,12 +123,3 @@ def _open_frames(path: Path) -> Samples:
             f"{path}: mixtures are complex, such as (1100, 40960), not {frames.dtype} {frames.shape}"
         )
     return frames
-
-
-def _shaped(symbols: Samples, count: int) -> Samples:
-    """The challenge cuts its pulse to 129 taps, which shows in an MSE that is scored down to -50 dB."""
-    pulse = np.fft.ifft(np.sqrt(raised_cosine(np.fft.fftfreq(2**14, 1 / 16), 0.5))).real
-    taps = np.roll(pulse, _HALF_TAPS)[: 2 * _HALF_TAPS + 1]
-    impulses = np.zeros(count, np.complex64)
-    impulses[8::16] = symbols
-    return np.convolve(impulses, (4 * taps / np.linalg.norm(taps)).astype(np.float32), "same")

@@ -3,18 +3,25 @@
 from collections import Counter
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from rxlearn.dsp.arrays import Reals, Samples
 from rxlearn.dsp.bands import wrapped
+from rxlearn.dsp.decisions import log_likelihoods
 from rxlearn.frontend.pulse_link import CLOCK_TOLERANCE
 from rxlearn.priors.interface import Prior
 from rxlearn.priors.keyed import Keyed
+from rxlearn.priors.stationary import Stationary
 from rxlearn.separation.block import Block, Look
+from rxlearn.separation.linear import LinearSeparator
 from rxlearn.separation.plan import Plan, Step
 from rxlearn.separation.refiner import Refiner
 from rxlearn.separation.separator import Reception
 from rxlearn.separation.turbo import first_decisions, mean_doubt, run_route
 from rxlearn.separation.wanted import WantedSignal
 
+_SURE = 1e-3  # the share of wrong symbols
+_FADE = 96  # samples
 _LEAST_BINS = 16  # of a prior's band in a frame
 
 
@@ -32,17 +39,40 @@ class PriorSeparator:
     refiner: Refiner | None = None
 
     def receive(self, samples: Samples, signal: WantedSignal, start: int | None) -> Reception | None:
-        least_frame = _LEAST_BINS * max((prior.band.decimation for prior in self.priors), default=1)
-        block = Block(samples, signal, start, self.spectrum, adapt=True, least_frame=max(least_frame, 64))
-        planned = [plan for plan in self.plans if plan.signal == signal]
-        steps = [step for plan in planned or self.plans for step in plan.steps]
+        least_frame = _LEAST_BINS * max([4, *(prior.band.decimation for prior in self.priors)])
+        block = Block(samples, signal, start, self.spectrum, adapt=True, least_frame=least_frame)
+        exact = signal.as_in_challenge() if block.aligned and block.shows_sidelobes() else None
+        wide = LinearSeparator(self.spectrum).receive(_faded(samples), exact, start) if exact else None
+        if wide and wide.doubt() < _SURE:
+            return wide
+        if (chosen := self._choose(block)) is None:
+            return None
+        step, first = chosen
+        later = [self.priors[each] for each in step.route[1:]]
+        logs, seen = run_route(block, first, later, step.search)
+        route = tuple(each.kind for each in (first.prior, *later))
+        if (reception := block.reception(step.calibration.apply(logs), seen, route)) is None:
+            return None
+        if step.refine and self.refiner:
+            reception = self.refiner.refine(samples, reception)
+        # The interferer may not be as it was recorded, so the linear filter gets its turn.
+        if step.route and reception.doubt() > _SURE:
+            linear = first_decisions(block, block.first_look(None), track=False).seen
+            logs = log_likelihoods(linear, signal.points)
+            reception = _surer(reception, block.reception(logs, lambda: linear.mean, (Stationary.kind,)))
+        return _surer(reception, wide)
+
+    def _choose(self, block: Block) -> tuple[Step, Look] | None:
+        """The step for this block and its first look, synchronising on the way. None for no lock."""
+        planned = [plan for plan in self.plans if plan.signal == block.signal]
         steps = [
             replace(step, route=tuple(each for each in step.route if self._suits(each, block)))
-            for step in steps
+            for plan in planned or self.plans
+            for step in plan.steps
         ]
         looks: dict[int | None, Look] = {}
         if not block.aligned:
-            order = self._lock_order(steps, signal)
+            order = self._lock_order(steps, block.signal)
             if (locked := block.lock([self._prior(each) for each in order])) is None:
                 return None
             looks[order[locked[0]]] = locked[1]
@@ -54,21 +84,12 @@ class PriorSeparator:
 
         if not planned:
             firsts = dict.fromkeys([*map(_first, steps), None])
-            best = min(firsts, key=lambda first: mean_doubt(first_decisions(block, look(first), track=False)))
-            steps = [replace(step, search=True, refine=False) for step in steps if _first(step) == best] or [
-                Step(0, ())
-            ]
-        step = min(steps, key=lambda step: abs(step.sinr_db - block.sinr_db))
-        first, later = look(_first(step)), [self.priors[each] for each in step.route[1:]]
-        logs, seen = run_route(block, first, later, step.search)
-        reception = block.reception(
-            step.calibration.apply(logs), seen, tuple(each.kind for each in (first.prior, *later))
-        )
-        return (
-            self.refiner.refine(samples, reception)
-            if reception and step.refine and self.refiner
-            else reception
-        )
+            doubts = {first: mean_doubt(first_decisions(block, look(first), track=False)) for first in firsts}
+            # A prior's first look is only its start, so it need not be clearer than the Gaussian one.
+            best = min(firsts, key=lambda first: doubts[first] * (1.3 if first is None else 1))
+            steps = [replace(step, search=True, refine=False) for step in steps if _first(step) == best]
+        step = min(steps or [Step(0, ())], key=lambda step: abs(step.sinr_db - block.sinr_db))
+        return step, look(_first(step))
 
     def _prior(self, number: int | None) -> Prior | None:
         return None if number is None else self.priors[number]
@@ -89,6 +110,16 @@ class PriorSeparator:
         ]
         lookalike = any(abs(rate - 1) < 2 * CLOCK_TOLERANCE for rate in rates)
         return [*([] if lookalike else [None]), *(each for each, _ in used.most_common())]
+
+
+def _surer(reception: Reception, rival: Reception | None) -> Reception:
+    return rival if rival and rival.doubt() < 0.8 * reception.doubt() else reception
+
+
+def _faded(samples: Samples) -> Samples:
+    """With soft ends. The interferer's jump there would ring across the quiet parts for many symbols."""
+    ends = np.minimum(np.arange(len(samples)), np.arange(len(samples))[::-1]) + 0.5
+    return np.asarray(samples * np.sin(np.pi / 2 * np.minimum(ends / _FADE, 1)) ** 2, np.complex64)
 
 
 def _first(step: Step) -> int | None:

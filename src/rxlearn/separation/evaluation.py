@@ -14,7 +14,8 @@ from rxlearn.parallel import ordered_map
 from rxlearn.separation.model import InterferenceModel, Method, load_interference
 from rxlearn.separation.plan import reach_db
 from rxlearn.separation.recordings import Recordings, Source, read_recordings
-from rxlearn.separation.trials import EDGE_SYMBOLS, FEWEST_SYMBOLS, draw_trial
+from rxlearn.separation.separator import EDGE_SYMBOLS
+from rxlearn.separation.trials import FEWEST_SYMBOLS, draw_trial
 from rxlearn.separation.wanted import WantedSignal, waveform
 
 CHALLENGE_LEVELS_DB = tuple(range(-30, 1, 3))

@@ -8,11 +8,10 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
-from scipy import fft
 
 from rxlearn.captures import ReadOptions
 from rxlearn.dsp.arrays import Reals, Samples
-from rxlearn.dsp.spectra import density, power_of_two
+from rxlearn.dsp.spectra import frame_spectra, power_of_two, summed_power
 from rxlearn.errors import RxlearnError
 from rxlearn.parallel import ordered_map
 from rxlearn.priors.interface import Prior
@@ -21,7 +20,7 @@ from rxlearn.separation.default import PriorSeparator
 from rxlearn.separation.model import METHODS, InterferenceModel, Method
 from rxlearn.separation.plan import Plan, Step
 from rxlearn.separation.planning import Bench, make_plan
-from rxlearn.separation.recordings import Recordings, Source, read_recordings
+from rxlearn.separation.recordings import Recordings, Source, at_unit_power, read_recordings
 from rxlearn.separation.refiner_fitting import with_refiner
 from rxlearn.separation.trials import FEWEST_SYMBOLS
 from rxlearn.separation.wanted import WantedSignal
@@ -71,9 +70,10 @@ def learn(
     read = read_recordings(recordings, options)
     early, late = read.split()
     _check_length(read.names[0], len(read), late, signal)
+    # A block's step is chosen by its own SINR, so the trials must not take theirs from a louder time.
+    late = at_unit_power(late)
     samples, effort = np.concatenate(early), _SIZES[size]
-    spectrum = fft.ifftshift(density(samples, min(power_of_two(len(samples) / 32), 2048))).astype(np.float32)
-    spectrum += np.float32(1e-9)
+    spectrum = mean_spectrum(early)
     emitters = [emitter_under(signal, spectrum)] if signal else find_emitters(spectrum)
     # A stand-in's symbols must be short enough for the held-out stretch to hold some hundreds.
     most_sps = power_of_two(max(map(len, late)) / 4 / FEWEST_SYMBOLS)
@@ -96,6 +96,13 @@ def learn(
             separator, bench, early, settings, lambda done: report("Training the network", done)
         )
     return InterferenceModel(method, separator, signal, read.rate_hz, read.frequency_hz, len(read), seed)
+
+
+def mean_spectrum(pieces: list[Samples]) -> Reals:
+    """In FFT order. No frame crosses an end of a piece, whose jump would bury the quiet parts."""
+    size = min(power_of_two(sum(map(len, pieces)) / 32), power_of_two(max(map(len, pieces))), 2048)
+    frames = [frame_spectra(piece, size, size // 2) for piece in pieces if len(piece) >= size]
+    return np.asarray(sum(map(summed_power, frames)) / sum(map(len, frames)) + 1e-12, np.float32)
 
 
 def _fitted(

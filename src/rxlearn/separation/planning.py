@@ -14,8 +14,8 @@ from rxlearn.priors.polar import Polar
 from rxlearn.separation.default import PriorSeparator
 from rxlearn.separation.linear import LinearSeparator
 from rxlearn.separation.plan import Calibration, Plan, Route, Step
-from rxlearn.separation.separator import Reception
-from rxlearn.separation.trials import EDGE_SYMBOLS, Trial, draw_trial
+from rxlearn.separation.separator import EDGE_SYMBOLS, Reception
+from rxlearn.separation.trials import Trial, draw_trial
 from rxlearn.separation.wanted import WantedSignal
 
 _STEP_DB = 3
@@ -145,9 +145,11 @@ def _finished(bench: Bench, priors: Sequence[Prior], place: int, route: Route) -
         return replace(step, ber=float(np.mean([*map(Trial.error_rate, trials, receptions)]))), receptions
 
     step, receptions = tried(search=True)
-    # Where noise sets the error rate, the search is at its slowest and mends little.
-    if step.ber > _NOISY and (quick := tried(search=False))[0].ber < _WORTH_A_SEARCH * step.ber:
-        step, receptions = quick
+    # The search is slow where noise sets the error rate, and its windows are too short for fine spectra.
+    if step.ber > _GOOD_ENOUGH:
+        quick = tried(search=False)
+        if quick[0].ber < step.ber * (_WORTH_A_SEARCH if step.ber > _NOISY else 0.8):
+            step, receptions = quick
     inner = slice(EDGE_SYMBOLS // 2, -EDGE_SYMBOLS // 2)
     logs = np.hstack([reception.logs[:, inner].reshape(len(reception.logs), -1) for reception in receptions])
     lmmse = LinearSeparator(bench.spectrum)

@@ -80,6 +80,14 @@ def read_recordings(sources: Source | Sequence[Source] | Recordings, options: Re
     )
 
 
+def at_unit_power(pieces: list[Samples]) -> list[Samples]:
+    """`pieces`, all scaled alike. Silence stays as it is."""
+    total = sum(float(power(piece).sum(dtype=float)) for piece in pieces)
+    return (
+        [piece * np.float32((sum(map(len, pieces)) / total) ** 0.5) for piece in pieces] if total else pieces
+    )
+
+
 def opened(source: Source, options: ReadOptions) -> Capture:
     """A capture that keeps one tuning and is to be used whole."""
     capture = source if isinstance(source, Capture) else open_capture(source, options)

@@ -9,6 +9,14 @@ from rxlearn.dsp.decisions import moments, normalised
 from rxlearn.frontend.link import Link
 from rxlearn.separation.wanted import WantedSignal
 
+EDGE_SYMBOLS = 8  # At each end of a block, half of what would tell the signals apart is missing.
+
+
+def inner(values: Reals) -> Reals:
+    """`values` (symbols, ...) without those at the block's ends."""
+    edge = min(EDGE_SYMBOLS, len(values) // 4)
+    return values[edge : len(values) - edge]
+
 
 @dataclass(frozen=True)
 class Reception:
@@ -27,6 +35,10 @@ class Reception:
     seen: Callable[[], Samples]
     sinr_db: float
     route: tuple[str, ...]
+
+    def doubt(self) -> float:
+        """The share of symbols that it expects to have wrong, away from the block's ends."""
+        return 1 - float(inner(normalised(self.logs).max(axis=0)).mean())
 
     def sent(self) -> Samples:
         """The posterior mean of each symbol."""

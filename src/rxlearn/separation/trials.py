@@ -7,10 +7,9 @@ import numpy as np
 
 from rxlearn.dsp.arrays import Integers, Samples
 from rxlearn.dsp.decisions import bit_llrs
-from rxlearn.separation.separator import Reception, Separator
+from rxlearn.separation.separator import EDGE_SYMBOLS, Reception, Separator
 from rxlearn.separation.wanted import WantedSignal
 
-EDGE_SYMBOLS = 8  # At each end of a frame, half of what would tell the signals apart is missing.
 FEWEST_SYMBOLS = 64
 _SYMBOLS = 2560
 _SAMPLES = (2**14, 2**18)

@@ -12,6 +12,7 @@ from rxlearn.frontend.detector import Detector
 from rxlearn.frontend.pulse_link import PulseLink
 from rxlearn.priors.interface import Prior, Tracker, WindowTracker
 from rxlearn.separation.block import Block, Look
+from rxlearn.separation.separator import inner
 from rxlearn.separation.windows import WindowSearch
 
 _MOST_ROUNDS = 6
@@ -19,16 +20,13 @@ _ROUNDS_BEFORE_ANOTHER = 2
 _SURE = 2e-4  # the share of wrong symbols below which nothing more is tried
 _STALLED = 0.8
 _HOPELESS = 0.3
-_EDGE_SYMBOLS = 8
 _CLEAR_REACH = 16
 _FAR_OFF = 0.4  # of the way between two points
 
 
 def mean_doubt(detector: Detector) -> float:
     """About the share of wrong symbols, away from the block's ends."""
-    doubt = detector.doubt()
-    edge = min(_EDGE_SYMBOLS, len(doubt) // 4)
-    return float(doubt[edge : len(doubt) - edge].mean())
+    return float(inner(detector.doubt()).mean())
 
 
 def first_decisions(block: Block, look: Look, track: bool) -> Detector:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import fft
 
 from rxlearn.dsp.arrays import Integers, Reals, Samples
-from rxlearn.dsp.bands import samples_of
+from rxlearn.dsp.bands import read_spectrum, samples_of, signed_bins
 from rxlearn.dsp.constellations import constellation
 from rxlearn.dsp.pulses import raised_cosine
 from rxlearn.dsp.spectra import power_of_two
@@ -19,6 +19,7 @@ from rxlearn.frontend.pulse_link import Pulse, PulseLink
 OFDM = "ofdm-qpsk"
 MODULATIONS = ("bpsk", "qpsk", "8psk", "16qam", OFDM)
 MOST_SPS = 4096
+_HALF_TAPS = 64
 _CHALLENGE_OFDM = Numerology(64, 16, np.r_[-28:0, 1:29])
 
 
@@ -104,9 +105,18 @@ class WantedSignal:
         """The samples of `bits` (n,) under the aligned convention. They must fill whole symbols."""
         if not len(bits) or len(bits) % self.bits_per_symbol:
             raise RxlearnError(f"{len(bits)} bits do not fill whole symbols of {self.bits_per_symbol}")
-        link = self.link(self.layout(int(len(bits) // self.bits_per_symbol * self.period + 0.5)))
+        return self.transmit(self.points[self.indices(bits)].reshape(-1, self.carriers))
+
+    def transmit(self, symbols: Samples) -> Samples:
+        """`modulate` for `symbols` (count, carriers), which may be soft."""
+        link = self.link(self.layout(int(len(symbols) * self.period + 0.5)))
         link.place(0)
-        return waveform(link, self.points[self.indices(bits)].reshape(link.gains.shape))
+        return waveform(link, symbols)
+
+    def as_in_challenge(self) -> "WantedSignal | None":
+        """The same with the RF Challenge's exact pulse, if it has that pulse's rate and shape."""
+        suits = not self.is_ofdm and (self.sps, self.rolloff) == (16, 0.5)
+        return _CutShort(**vars(self)) if suits else None
 
     def indices(self, bits: Integers) -> Integers:
         """The number in `points` of each group of `bits`."""
@@ -115,6 +125,17 @@ class WantedSignal:
 
     def _response(self, cycles: Reals) -> Reals:
         return np.sqrt(raised_cosine(cycles, self.rolloff)).astype(np.float32)
+
+
+class _CutShort(WantedSignal):
+    """A pulse of 129 taps. Its sidelobes are 45 dB down, and repeat the data across the whole band."""
+
+    def link(self, layout: Layout, carrier: float | None = None) -> Link:
+        grid = fft.fftfreq(2**14, 1 / self.sps)
+        taps = fft.ifft(self._response(grid)).real * (np.abs(signed_bins(len(grid))) <= _HALF_TAPS)
+        response = (fft.fft(taps).real / np.sqrt(self.sps * taps @ taps)).astype(np.float32)
+        pulse = Pulse(self.sps, self.sps / 2, lambda cycles: read_spectrum(response, cycles / self.sps))
+        return PulseLink(layout, pulse, self.points, self.offset if carrier is None else carrier)
 
 
 def waveform(link: Link, symbols: Samples) -> Samples:
