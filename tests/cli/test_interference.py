@@ -99,6 +99,13 @@ def test_a_batch_gives_a_line_for_each_input_in_order(run, bits, radio, tmp_path
     assert {path.name.split(".")[0] for path in (tmp_path / "out").iterdir()} == {"mix"}
 
 
+def test_an_option_replaces_that_part_of_the_model_s_signal(run, bits):
+    _, out, _ = run(
+        "demodulate", "mix.sigmf-meta", "--interference", "model", "--offset", "-2k", "-o", "out", "--json"
+    )
+    assert json.loads(out)["signal"] == {"modulation": "qpsk", "sps": 16, "rolloff": 0.5, "offset": -0.002}
+
+
 def test_no_lock_is_a_result(run, bits):
     status, out, _ = run("demodulate", "mix.sigmf-meta", *SIGNAL, "-o", "out")
     assert (status, "no lock" in out) == (0, True)

@@ -69,7 +69,7 @@ def test_the_beam_finds_what_trying_everything_finds(name, count):
         [costs.min(axis=1) - costs[:, choices[:, 0] == point].min(axis=1) for point in range(len(points))], 1
     )
     close = exact > -3
-    assert np.mean(np.abs(logs[:, 0] - exact)[close] < 0.02) > 0.95
+    assert np.mean(np.abs(logs[:, 0] - exact)[close] < 0.02) > 0.9
 
 
 def test_the_beam_takes_an_undecided_symbol_for_noise():

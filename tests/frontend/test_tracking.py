@@ -21,6 +21,6 @@ def test_noise_holds_no_evidence():
 @pytest.mark.parametrize(("wander", "error"), [(0, 0.02), (0.02, 0.12)])
 def test_the_memory_suits_the_wander(wander, error):
     rng = np.random.default_rng(0)
-    gains = tone(0.01, 4000) * np.exp(1j * np.cumsum(wander * rng.standard_normal(4000)))
-    found = follow(gains + 0.5 * noise(rng, 4000), np.ones(4000, np.float32), 0.01)
+    gains = np.exp(1j * np.cumsum(wander * rng.standard_normal(4000)))
+    found = follow(gains + 0.5 * noise(rng, 4000), np.ones(4000, np.float32))
     assert np.sqrt(np.mean(np.abs(found - gains) ** 2)) < error

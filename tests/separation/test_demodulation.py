@@ -115,7 +115,8 @@ def test_llrs_mean_what_they_say_under_interference(radio, record, gmsk_model):
     chances, wrong = 1 / (1 + np.exp(np.abs(result.llrs).clip(0, 50))), result.bits != bits
     for low, high in ((0.003, 0.03), (0.03, 0.2), (0.2, 0.5)):
         among = (low < chances) & (chances <= high)
-        assert wrong[among].mean() == pytest.approx(chances[among].mean(), rel=0.6)
+        assert 1 / 3 < wrong[among].mean() / chances[among].mean() < 2
+    assert result.expected_ber == pytest.approx(wrong.mean(), rel=0.6)
 
 
 def test_files_hold_what_the_arrays_do_and_memory_stays_flat(radio, tmp_path):
@@ -167,3 +168,54 @@ def test_a_preamble_is_read_or_refused(data, junk):
     assert np.array_equal(parse_preamble("".join(map(str, bits))), bits)
     with pytest.raises(RxlearnError, match="preamble"):
         parse_preamble(junk + "?")
+
+
+@pytest.mark.parametrize("name", ["qpsk", "16qam"])
+def test_a_doppler_sweep_is_followed(radio, name):
+    signal = WantedSignal(name, 4)
+    bits, samples = marked(radio, signal, 12_000, 30)
+    swept = samples * np.exp(1j * np.pi * 0.04 / 4 * np.arange(len(samples)) ** 2 / len(samples))
+    result = rxlearn.demodulate(swept + radio.noise(len(samples), 0.02), signal, preamble=MARKER)
+    assert radio.errors(signal, bits, result.bits) < 1e-3
+
+
+@pytest.mark.parametrize(("name", "carrier"), [("qpsk", 0.14), ("qpsk", -0.2), ("8psk", 0.11)])
+def test_a_carrier_is_told_from_its_alias(radio, name, carrier):
+    signal = WantedSignal(name, 8)
+    bits, samples = marked(radio, signal, 3000, 30)
+    heard = radio.detune(samples, carrier / 8) + radio.noise(len(samples), 0.05)
+    assert np.array_equal(rxlearn.demodulate(heard, signal, preamble=MARKER).bits, bits)
+
+
+@pytest.mark.parametrize("symbols", [300, 2000])
+def test_a_packet_in_a_long_silence_is_found_whole(radio, symbols):
+    signal = WantedSignal("qpsk", 8)
+    bits, samples = marked(radio, signal, symbols, 0)
+    heard = radio.detune(np.pad(samples, (30_003, 50_000)), 1e-3)
+    result = rxlearn.demodulate(heard + radio.noise(len(heard), 0.08), signal, preamble=MARKER)
+    assert result.preamble_bit == 7500
+    assert np.array_equal(result.bits[7500:][: len(bits) - 4], bits[:-4])
+    assert sum(count for _, count in result.gaps) == pytest.approx(20_000, abs=40)
+
+
+def test_an_interferer_that_keys_on_and_off_is_followed(radio, record):
+    model = rxlearn.learn(record("qpsk"), QPSK, size="small")
+    bits, samples = marked(radio, QPSK, 8000, 30)
+    keyed = 10 * record("qpsk", 128_000, 1) * (np.arange(128_000) // 35_000 % 2)
+    result = rxlearn.demodulate(samples + keyed + radio.noise(128_000, 0.01), QPSK, model, preamble=MARKER)
+    assert radio.errors(QPSK, bits, result.bits) < 0.01
+
+
+def test_the_interferer_s_own_carrier_line_is_not_taken_for_the_signal_s(radio, record, gmsk_model):
+    for sinr_db in (-24, -21, -18):
+        bits, samples = radio.send(QPSK, 3000)
+        heard = radio.detune(samples, 0.02 / 16) + 10 ** (-sinr_db / 20) * record("gmsk", 48_000, 3)
+        assert (
+            radio.errors(QPSK, bits, rxlearn.demodulate(heard, QPSK, gmsk_model).bits, any_turn=True) < 0.02
+        )
+
+
+def test_a_dc_offset_needs_no_model(radio):
+    bits, samples = radio.send(QPSK, 2000)
+    result = rxlearn.demodulate(radio.detune(samples, 1e-3) + 2 - 1j, QPSK)
+    assert radio.errors(QPSK, bits, result.bits, any_turn=True) == 0

@@ -10,7 +10,7 @@ from rxlearn import ReadOptions, RxlearnError, WantedSignal
 from rxlearn.dsp.tuning import tone
 from rxlearn.separation import learning
 from rxlearn.separation.candidates import find_emitters
-from rxlearn.separation.plan import reach_db
+from rxlearn.separation.plan import Plan, Step, reach_db
 from rxlearn.separation.planning import Bench
 from rxlearn.separation.recordings import MOST_SAMPLES, read_recordings
 from rxlearn.separation.refiner_fitting import with_refiner
@@ -87,6 +87,12 @@ def test_reach_is_where_the_error_rate_stays_low():
     assert reach_db([-3, 0], [0, 0.1]) is None
 
 
+def test_a_plan_s_reach_looks_past_a_hole():
+    rates = [0.1, 0.001, 0, 0, 0.02, 0]
+    plan = Plan(QPSK, tuple(Step(3 * place, (), ber=rate) for place, rate in enumerate(rates)))
+    assert (plan.reach_db, plan.holes_db, plan.lmmse_reach_db) == (pytest.approx(1.5), [12], None)
+
+
 def test_the_network_is_kept_where_it_mends_errors_and_survives_saving(radio, tmp_path):
     # Noise on I alone: the Gaussian prior takes it for circular, but the network learns which axis to trust.
     samples = (radio.noise(400_000, 1).real * 2**0.5).astype(np.complex64) * tone(1e-4, 400_000)
@@ -109,7 +115,8 @@ def test_a_saved_model_gives_the_same_llrs(for_any_signal, gmsk_model, radio, re
 
 
 def test_a_receiver_tuned_elsewhere_hears_the_interferer_moved(gmsk_model, radio, record):
-    signal = WantedSignal(offset=-0.2)
+    signal = gmsk_model.signal_at(1e6, 100.2e6)
+    assert signal == WantedSignal(offset=-0.2)
     bits, samples = radio.send(signal, 2000)
     heard = samples + 8 * record("gmsk", 32_000, 1) * tone(-0.2, 32_000)
     result = rxlearn.demodulate(

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from cyclopts import Parameter
 
 from rxlearn.cli.batch import run_batch
-from rxlearn.cli.outputs import check_report, check_writable
+from rxlearn.cli.outputs import check_folder, check_report
 from rxlearn.cli.progress import progress_bar
 from rxlearn.cli.reading import AS_RECORDED, Reading
 from rxlearn.cli.terminal import printable
@@ -44,7 +44,7 @@ def demodulate(
     Args:
         captures: SigMF, WAV, raw, .npy, .mat or BLUE files.
         output: The folder for NAME.bits, NAME.llr and NAME.clean.sigmf-meta.
-        wanted: Needed unless the model was learned with one.
+        wanted: Needed unless the model was learned with one, whose parts these then replace.
         interference: A folder that `rxlearn learn` wrote. Without one the receiver is the matched filter.
         method: Another receiver than the model's own.
         aligned: Symbol k is at sample sps (k + 1/2), with unit gain and zero phase: do not synchronise.
@@ -59,8 +59,7 @@ def demodulate(
     from rxlearn.separation.recordings import opened
 
     options = reading.options()
-    wanted.check()
-    check_writable(output / "bits")
+    check_folder(output)
     if report:
         check_report(report, captures, options)
     model = load_interference(interference) if interference else None
@@ -70,15 +69,17 @@ def demodulate(
             raise RxlearnError("--submission does not go with --report, --preamble or --differential")
         return _submit(captures, separator, submission, output, json)
     learned_signal, learned_rate_hz = (model.signal, model.rate_hz) if model else (None, None)
-    if wanted.signal is None and (wanted.resolve(None) or learned_signal) is None:
+    if wanted.signal is None and learned_signal is None:
         raise RxlearnError("name the wanted signal, as in --signal qpsk --sps 16")
+    wanted.check(learned_signal)
     demodulation.check_phasing(wanted.signal, preamble, differential)
     _refuse_clashes(captures, output)
     reported: list[Demodulation] = []
 
     def work(name: str, progress: Callable[[float], None] | None) -> "Demodulation":
         capture = opened(name, options)
-        signal = wanted.resolve(capture.rate_hz or learned_rate_hz) or learned_signal
+        learned = model.signal_at(capture.rate_hz, capture.frequency_at(0)) if model else None
+        signal = wanted.resolve(capture.rate_hz or learned_rate_hz, learned)
         assert signal is not None
         result = demodulation.demodulate(
             capture,
@@ -153,6 +154,8 @@ def _submit(files: Sequence[str], separator: "Separator", team: str, folder: Pat
 
 
 def _describe(result: "Demodulation") -> str:
+    from rxlearn.separation.results import AMBIGUOUS_NOTE
+
     notes = list(result.notes)
     if not result.locked:
         lines = [f"{printable(result.file)}: no lock on {result.signal}; no bits written"]
@@ -178,7 +181,7 @@ def _describe(result: "Demodulation") -> str:
                 "--json lists these gaps"
             )
         if result.phase == "ambiguous":
-            notes.append("the constellation may be turned; --preamble or --differential settles that")
+            notes.append(AMBIGUOUS_NOTE)
         lines.append(f"  Wrote {printable(result.outputs[0])}, .llr and .clean.sigmf-meta")
     for note in notes:
         lines += textwrap.wrap(

@@ -47,11 +47,11 @@ def evaluate(
     from rxlearn.separation.recordings import read_recordings
 
     options, levels = reading.options(), _levels(sinr)
-    wanted.check()
     if report:
         check_report(report, recordings, options)
     loaded, read = load_interference(model), read_recordings(recordings, options)
-    signal = wanted.resolve(read.rate_hz or loaded.rate_hz)
+    learned = loaded.signal_at(read.rate_hz, read.frequency_hz)
+    signal = wanted.resolve(read.rate_hz or loaded.rate_hz, learned)
     with progress_bar() as update:
         result = evaluate_interference(
             loaded,
@@ -107,5 +107,8 @@ def _describe(result: "InterferenceEvaluation") -> str:
         for curve, text in zip(curves, reaches, strict=True)
     ]
     lines += [row("Score", reaches, [f"{curve.mse_score_db:.1f}" for curve in curves]), ""]
-    lines.append("The scores are the lowest SINR with 99 bits in 100 right, and the mean error.")
+    lines.append(
+        "Scores: the SINR from which every level upward has 99 bits in 100 right,\n"
+        "and the mean of the errors, each taken as at least -50 dB."
+    )
     return "\n".join(lines)

@@ -10,8 +10,17 @@ from rxlearn.errors import RxlearnError
 
 
 def check_writable(output: Path) -> None:
-    """Raise if `output` cannot be made."""
-    folder = next(parent for parent in output.absolute().parents if os.path.lexists(parent))
+    """Raise if the file `output` cannot be made."""
+    _check(output, output.absolute().parents)
+
+
+def check_folder(output: Path) -> None:
+    """Raise if files cannot be made in `output`."""
+    _check(output, (output, *output.absolute().parents))
+
+
+def _check(output: Path, folders: Sequence[Path]) -> None:
+    folder = next(each for each in folders if os.path.lexists(each))
     if not folder.is_dir():
         raise RxlearnError(f"{output}: {folder.name} is not a folder; name another output")
     if not os.access(folder, os.W_OK | os.X_OK):

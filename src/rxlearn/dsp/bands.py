@@ -5,11 +5,15 @@ All transforms are unitary, so white noise of power p has power p in every bin, 
 
 import functools
 from dataclasses import dataclass
+from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import fft
 
 from rxlearn.dsp.arrays import Integers, Reals, Samples
+
+Number = TypeVar("Number", bound=np.inexact[Any])
 
 
 def spectrum_of(samples: Samples) -> Samples:
@@ -86,7 +90,7 @@ def read_spectrum(spectrum: Reals, frequencies: Reals) -> Reals:
     return np.asarray(spectrum[..., below % size] * (1 - share) + spectrum[..., (below + 1) % size] * share)
 
 
-def averaged(values: Reals, reach: int, axis: int = 0) -> Reals:
+def averaged(values: NDArray[Number], reach: int, axis: int = 0) -> NDArray[Number]:
     """The circular moving mean of `values` over `reach` places to each side."""
     if reach < 1:
         return values
@@ -95,6 +99,11 @@ def averaged(values: Reals, reach: int, axis: int = 0) -> Reals:
     padded = moved.take(np.arange(-reach - 1, len(moved) + reach), axis=0, mode="wrap")
     sums = np.cumsum(padded, axis=0, dtype=np.result_type(values.dtype, np.float64))
     return np.moveaxis(np.asarray((sums[width:] - sums[:-width]) / width, values.dtype), 0, axis)
+
+
+def coarsened(density: Reals, size: int) -> Reals:
+    """A fine `density` as the `size` bins of a cell see it."""
+    return read_spectrum(averaged(density, len(density) // size), signed_bins(size) / size)
 
 
 def toeplitz_of(density: Reals, size: int) -> Samples:

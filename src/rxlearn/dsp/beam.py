@@ -6,6 +6,7 @@ from scipy.linalg import lapack
 from rxlearn.dsp.arrays import Integers, Mask, Reals, Samples
 
 _WIDTH = 12
+_USUAL_MISFIT = 1.5
 
 
 def beam_search(joint: Reals, pull: Reals, points: Samples, decided: Mask) -> Reals:
@@ -48,7 +49,9 @@ def _search(joint: Reals, pull: Reals, points: Samples, decided: Mask) -> Reals:
     least = np.ascontiguousarray(_changed(filters, targets, parts, bias, best, paths[:, 0]))
     places = paths + choices * np.arange(sets * steps).reshape(sets, 1, steps)
     np.minimum.at(least.reshape(-1), places.ravel(), costs.repeat(steps))
-    return -least / 2
+    # Where even the winner fits badly the model is off, and no choice is as sure as it looks.
+    misfit = np.square(targets - (best[:, None] @ filters)[:, 0]).sum(axis=1) / (used.sum(axis=1) + 1)
+    return np.asarray(least / (-2 * np.maximum(misfit / _USUAL_MISFIT, 1)[:, None, None] ** 2))
 
 
 def _causal(joint: Reals, pull: Reals, prior: Reals, size: int) -> tuple[Reals, Reals]:

@@ -11,15 +11,9 @@ from rxlearn.dsp.bands import Band, averaged, read_spectrum, samples_of, spectru
 from rxlearn.dsp.decisions import Belief, fit_scale
 from rxlearn.dsp.spectra import power
 from rxlearn.dsp.tuning import phasor
+from rxlearn.frontend.carrier import Turning, find_carrier, stripped, symmetry
 from rxlearn.frontend.link import Cleaned, Layout, Link, View, joint_evidence
-from rxlearn.frontend.tracking import (
-    carrier_phase,
-    fitted_line,
-    follow_again,
-    stripped,
-    strongest_tone,
-    symmetry,
-)
+from rxlearn.frontend.tracking import fitted_line, strongest_tone
 
 _CLOCK_TOLERANCE = 2e-4
 _EARLY = 2  # Samples by which the window leads, so that a late estimate of the timing costs nothing.
@@ -45,7 +39,7 @@ class CarrierLink(Link):
         self.layout, self.points, self._plan, self._center = layout, points, numerology, center
         self.band = Band(round(center * layout.length) / layout.length)
         self._frequencies = numerology.carriers / numerology.size
-        self._turning = 0.0
+        self._turning = Turning()
 
     def density(self, frequencies: Reals) -> Reals:
         # Taken as flat: a filter that followed its ripples would ring for longer than the prefix.
@@ -65,7 +59,7 @@ class CarrierLink(Link):
     def place(self, start: int) -> None:
         period = self._plan.period
         self._time(np.arange(-start % period, self.layout.valid - period + 1, period, dtype=float))
-        self._turning = (self._center - self.band.center) * period
+        self._turning = Turning((self._center - self.band.center) * period)
         turns = self._center * (start + self.times) - self.band.center * self.times
         self.gains = phasor(2 * np.pi * turns)[:, None].repeat(len(self._frequencies), axis=1)
 
@@ -76,8 +70,7 @@ class CarrierLink(Link):
         weights = self._at_symbols(view.gain)
         weights = weights / weights.mean()
         seen = self.observe(view, 0.0).mean * phasor(-2 * np.pi * offset * self.times)[:, None]
-        seen /= np.sqrt(np.average(power(seen), weights=weights)) + np.float32(1e-30)
-        marks, order = weights * stripped(seen, self.points), symmetry(self.points)
+        marks, order = stripped(seen, self.points, weights), symmetry(self.points)
         # A delay turns each carrier by a step more than the last.
         beside = np.diff(plan.carriers) == 1
         steps = (marks[:, 1:] * marks[:, :-1].conj())[:, beside].sum(axis=1)
@@ -85,20 +78,20 @@ class CarrierLink(Link):
         turns = np.angle(drift.amplitude) / (2 * np.pi) + drift.frequency * np.arange(len(steps))
         late = -turns * plan.size / order
         marks *= phasor(2 * np.pi * order * np.outer(late, self._frequencies))
-        phase, carrier = carrier_phase(marks.mean(axis=1), np.ones(len(marks), np.float32), order)
-        self._turning = offset * plan.period + carrier.frequency / order
+        carrier = find_carrier(marks.mean(axis=1), np.ones(len(marks), np.float32), order)
+        self._turning = Turning(offset * plan.period + carrier.turning.frequency, carrier.turning.sweep)
         self._time(self._starts + late)
-        self.gains = self.gains * phasor(phase + 2 * np.pi * offset * self.times)[:, None]
+        self.gains = self.gains * phasor(carrier.phase + 2 * np.pi * offset * self.times)[:, None]
         self.gains *= fit_scale(Belief(self.observe(view, 0.0).mean, 1 / weights), self.points)
         # A narrow signal would pass for OFDM with most of its carriers empty.
-        if np.median(power(seen).mean(axis=0)) < 0.1:
+        if np.median(power(seen).mean(axis=0)) <= 0.1 * np.average(power(seen), weights=weights):
             return 0.0
         # Far off tune the carriers blur together, but the prefix alone says where to tune.
         return joint_evidence(timing, max(carrier.evidence, drift.evidence))
 
     @property
     def carrier(self) -> float:
-        return self.band.center + self._turning / self._plan.period
+        return self.band.center + self._turning.frequency / self._plan.period
 
     def refine(self, view: View, seen: Belief, decided: Belief) -> None:
         weights = 1 / (seen.variance * power(self.gains))
@@ -110,7 +103,7 @@ class CarrierLink(Link):
         angles = 2 * np.pi * self._frequencies
         late = fitted_line(-matches.imag @ angles, energy @ angles**2)
         values = (matches * self.gains).sum(axis=1)
-        gains, self._turning = follow_again(values, energy.sum(axis=1), self._turning)
+        gains, self._turning = self._turning.followed(values, energy.sum(axis=1))
         self.gains = gains[:, None].repeat(len(angles), axis=1)
         self._time(self._starts + np.clip(late, -0.5, 0.5))
 

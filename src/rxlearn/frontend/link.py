@@ -81,6 +81,8 @@ class Link(ABC):
         band: Holds the signal. Spectra are the band's bins of the block's spectrum.
         times: The middle of each symbol, in samples of the block.
         gains: (count, carriers): each symbol's complex amplitude on a waveform of unit energy.
+        other_carrier: A weaker line that `acquire` saw, in cycles a sample.
+        alias: Where the carrier may really be, if the signal did not seem to lie in the middle of the band.
     """
 
     layout: Layout
@@ -88,6 +90,8 @@ class Link(ABC):
     points: Samples
     times: Reals
     gains: Samples
+    other_carrier: float | None = None
+    alias: float | None = None
 
     @abstractmethod
     def density(self, frequencies: Reals) -> Reals:
@@ -146,7 +150,7 @@ class Link(ABC):
         weights = energy.mean(axis=0) + np.float32(1e-30)
         reach = int(self.layout.frame / 4 / self.period)
         mean = averaged(energy @ (weights / weights.sum()), reach)
-        return np.interp(self.layout.frame_times, self.times, mean).astype(np.float32)
+        return np.asarray(np.interp(self.layout.frame_times, self.times, mean), np.float32)
 
     def _at_symbols(self, values: Reals) -> Reals:
         if len(values) == 1:

@@ -13,19 +13,15 @@ from rxlearn.dsp.pulse_train import PulseTrain
 from rxlearn.dsp.spectra import power, power_of_two
 from rxlearn.dsp.tuning import phasor, tone
 from rxlearn.frontend.atoms import Atoms, delayed, neighbours
+from rxlearn.frontend.carrier import Turning, find_carrier, keyed_on, stripped, symmetry
 from rxlearn.frontend.link import Cleaned, Layout, Link, View, joint_evidence
-from rxlearn.frontend.tracking import (
-    carrier_phase,
-    fitted_line,
-    follow_again,
-    stripped,
-    strongest_tone,
-    symmetry,
-)
+from rxlearn.frontend.tracking import fitted_line, strongest_tone
 
 CLOCK_TOLERANCE = 2e-3  # Sound cards and rounded rates are off by this much; crystals by far less.
 # Cells cannot follow weights that span decades from one to the next, so none is taken as clearer than this.
 _FLATTEN = 0.03
+_OFF_GAIN = 0.02
+_LOPSIDED = 0.25
 _TAIL_SYMBOLS = 2
 
 
@@ -54,7 +50,7 @@ class PulseLink(Link):
         self._bins = signed_bins(layout.length // decimation)
         self._cycles = (self._bins * (pulse.sps / layout.length)).astype(np.float32)
         self._response = pulse.response(self._cycles) * np.float32(math.sqrt(pulse.sps))
-        self._turning = 0.0
+        self._turning = Turning()
         self._density = self.density(self.band.frequencies(layout.frame))
 
     def density(self, frequencies: Reals) -> Reals:
@@ -82,35 +78,41 @@ class PulseLink(Link):
         sps = self.pulse.sps
         first, stop = (math.ceil(edge / sps - 0.5) for edge in (start, start + self.layout.valid))
         self._time((np.arange(first, stop) + 0.5) * sps - start)
-        self._turning = (self._center - self.band.center) * sps
+        self._turning = Turning((self._center - self.band.center) * sps)
         turns = self._center * (start + self.times) - self.band.center * self.times
         self.gains = (phasor(2 * np.pi * turns) * np.float32(math.sqrt(sps)))[:, None]
 
     def acquire(self, view: View) -> float:
-        timing = self._find_timing(view)
+        timing, order = self._find_timing(view), symmetry(self.points)
         self.gains = np.ones((len(self.times), 1), np.complex64)
-        seen = self.observe(view, 0.0)
-        weights = self._at_symbols(view.gain)[:, 0]
-        weights = weights / weights.mean()
-        size = np.sqrt(np.average(power(seen.mean[:, 0]), weights=weights)) + np.float32(1e-30)
-        marks = stripped(seen.mean[:, 0] / size, self.points)
-        phase, carrier = carrier_phase(marks, weights, symmetry(self.points), self._search)
-        self._turning = carrier.frequency / symmetry(self.points)
-        self.gains = phasor(phase)[:, None]
-        self.gains *= fit_scale(Belief(seen.mean / self.gains, 1 / weights[:, None]), self.points)
+        symbols, weights = self.observe(view, 0.0).mean[:, 0], self._at_symbols(view.gain)[:, 0]
+        on = keyed_on(symbols, self.points, weights, self._search)
+        weights = weights * on / weights.mean()
+        carrier = find_carrier(stripped(symbols, self.points, weights), weights, order, self._search)
+        self._turning, self._on = carrier.turning, np.where(on, 1, _OFF_GAIN).astype(np.float32)
+        turns = phasor(carrier.phase)
+        scale = fit_scale(Belief((symbols / turns)[on], 1 / weights[on]), self.points)
+        self.gains = (scale * turns * self._on)[:, None]
+        self.other_carrier = carrier.other and self.band.center + carrier.other / self.pulse.sps
+        # A carrier that is a whole turn of the symmetry away each symbol gives the very same line.
+        self.alias = (
+            self.carrier + np.sign(self._lean) / order / self.pulse.sps
+            if abs(self._lean) > _LOPSIDED
+            else None
+        )
         # What is left of a narrow interferer would pass for symbols that repeat.
-        weighted = seen.mean[:, 0] * weights
+        weighted = symbols * weights
         repeats = max(abs(np.vdot(weighted[lag:], weighted[:-lag])) for lag in range(1, 5))
         return 0.0 if repeats > 0.65 * power(weighted).sum() else joint_evidence(timing, carrier.evidence)
 
     @property
     def carrier(self) -> float:
-        return self.band.center + self._turning / self.pulse.sps
+        return self.band.center + self._turning.frequency / self.pulse.sps
 
     def refine(self, view: View, seen: Belief, decided: Belief) -> None:
         sent = decided.mean * self.gains
         energy = power(decided.mean) + decided.variance
-        weights = 1 / (seen.variance * power(self.gains))
+        weights = self._on[:, None] ** 2 / (seen.variance * power(self.gains))
         weights /= weights.mean()
         slopes = self.read(view.spectrum * (2j * np.pi * self._cycles)) / self._at_symbols(view.gain)
         sharpness = 4 * np.pi**2 * np.average(self._cycles**2, weights=np.abs(self._response) ** 2)
@@ -118,8 +120,8 @@ class PulseLink(Link):
             (weights * (slopes * sent.conj()).real)[:, 0], (weights * sharpness * power(sent))[:, 0]
         )
         values = (weights * seen.mean * self.gains * decided.mean.conj())[:, 0]
-        gains, self._turning = follow_again(values, (weights * energy)[:, 0], self._turning)
-        self.gains = gains[:, None]
+        gains, self._turning = self._turning.followed(values, (weights * energy)[:, 0])
+        self.gains = (gains * self._on)[:, None]
         self._time(self.times + np.clip(late, -0.2, 0.2) * self.pulse.sps)
 
     def read(self, spectrum: Samples) -> Samples:
@@ -162,9 +164,16 @@ class PulseLink(Link):
         cleaned, density = view.cleaned, self._density_for(view.cleaned)
         weights = 1 / (cleaned.gain * (cleaned.noise + view.level[:, None] * (density + _FLATTEN)))
         spectrum = self._weighted(cleaned.score * self._response.conj(), weights)
-        upper, lower = (
-            samples_of(spectrum * np.abs(self.pulse.response(self._cycles - turn))) for turn in (1, -1)
+        edges = [np.abs(self.pulse.response(self._cycles - turn)) for turn in (1, -1)]
+        upper, lower = (samples_of(spectrum * edge) for edge in edges)
+        # Each edge's power over what it should have, were the signal in the middle of the band.
+        places = signed_bins(len(spectrum)) / len(spectrum)
+        usual = read_spectrum((weights * cleaned.gain).mean(axis=0), places) * np.abs(self._response) ** 2
+        high, low = (
+            power(each).sum() / (usual @ edge**2) + 1e-30
+            for each, edge in zip((upper, lower), edges, strict=True)
         )
+        self._lean = float((high - low) / (high + low))
         step = self.band.decimation / self.pulse.sps
         product = (upper * lower.conj() * tone(-step, len(upper)))[
             : self.layout.valid // self.band.decimation

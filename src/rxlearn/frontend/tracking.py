@@ -8,10 +8,10 @@ from scipy import fft
 from rxlearn.dsp.arrays import Reals, Samples
 from rxlearn.dsp.bands import signed_bins
 from rxlearn.dsp.spectra import power
-from rxlearn.dsp.tuning import phasor, tone
+from rxlearn.dsp.tuning import tone
 
 _REACHES = (512, 128, 32, 10)
-_SHORTER_NATS = 8  # what a shorter memory must gain, for it risks a slip
+_SHORTER_NATS = 25  # what a shorter memory must gain, for it risks a slip
 
 
 @dataclass(frozen=True)
@@ -40,20 +40,18 @@ def strongest_tone(values: Samples, widest: float = 0.5) -> Tone:
     return Tone(frequency, total / len(values), float(abs(total) ** 2 / noise - searched))
 
 
-def follow(values: Samples, weights: Reals, frequency: float, phase_only: bool = False) -> Samples:
+def follow(values: Samples, weights: Reals, phase_only: bool = False) -> Samples:
     """The slow gain g behind `values` = `weights` x g + noise whose variance goes as `weights`.
 
-    g turns at about `frequency`. It is averaged over as long a time as still predicts each value from the
-    others, so a steady carrier gets the whole block and a wandering one a short memory. With `phase_only`,
+    It is averaged over as long a time as still predicts each value from the others,
+    so a steady carrier gets the whole block and a wandering one a short memory. With `phase_only`,
     a memory earns nothing by predicting the size of g.
     """
     count = len(values)
-    turning = tone(frequency, count)
-    still = values * turning.conj()
-    sums = np.cumsum(np.stack([np.pad(still, (1, 0)), np.pad(weights, (1, 0))]), axis=1, dtype=complex)
+    sums = np.cumsum(np.stack([np.pad(values, (1, 0)), np.pad(weights, (1, 0))]), axis=1, dtype=complex)
     steps, least = np.arange(count), 1e-3 * weights.mean() + 1e-30
-    mean = still.sum() / (weights.sum() + least)
-    margin = _SHORTER_NATS * power(still - weights * mean).sum() / (weights.sum() + least)
+    mean = values.sum() / (weights.sum() + least)
+    margin = _SHORTER_NATS * power(values - weights * mean).sum() / (weights.sum() + least)
 
     def within(reach: int) -> Samples:
         return np.asarray(
@@ -67,40 +65,10 @@ def follow(values: Samples, weights: Reals, frequency: float, phase_only: bool =
         others = (total[0] - near[0]) / ((total[1] - near[1]).real + least)
         if phase_only:
             others *= np.abs(others).mean() / (np.abs(others) + 1e-30)
-        fit = float(2 * np.vdot(others, still).real - weights @ power(others))
+        fit = float(2 * np.vdot(others, values).real - weights @ power(others))
         if fit > best_fit + margin:
             best, best_fit = total, fit
-    return np.asarray(best[0] / (best[1].real + least) * turning, np.complex64)
-
-
-def follow_again(values: Samples, weights: Reals, frequency: float) -> tuple[Samples, float]:
-    """`follow` at a `frequency` that is first made more exact, and that frequency. No gain is quite zero."""
-    frequency += strongest_tone(values * tone(-frequency, len(values)), 1 / len(values)).frequency
-    gains = follow(values, weights, frequency)
-    least = 1e-3 * np.abs(gains).max() + 1e-15
-    return np.where(np.abs(gains) > least, gains, least).astype(np.complex64), frequency
-
-
-def symmetry(points: Samples) -> int:
-    """How many turns map a constellation onto itself."""
-    return next(order for order in (2, 4, 8) if abs(np.mean(points**order)) > 0.1)
-
-
-def stripped(symbols: Samples, points: Samples) -> Samples:
-    """`symbols` of about unit power with the data taken off: their phase error times the symmetry."""
-    order = symmetry(points)
-    sizes = np.minimum(power(symbols), 3)
-    # Only the corners of QAM agree on their phase, so they get more weight.
-    weights = sizes if np.ptp(np.abs(points)) < 0.1 else sizes * sizes
-    return np.asarray(weights * phasor(order * np.angle(symbols) - np.angle(np.mean(points**order))))
-
-
-def carrier_phase(values: Samples, weights: Reals, order: int, widest: float = 0.5) -> tuple[Reals, Tone]:
-    """The phase whose `order`th multiple `values` follow, and the line that it was found by."""
-    line = strongest_tone(values * weights, min(order * widest, 0.5))
-    track = follow(values * weights, weights, line.frequency, True) * tone(-line.frequency, len(values))
-    turning = 2 * np.pi * line.frequency * np.arange(len(values))
-    return (np.unwrap(np.angle(track)) + turning) / order, line
+    return np.asarray(best[0] / (best[1].real + least), np.complex64)
 
 
 def fitted_line(values: Reals, weights: Reals) -> Reals:

@@ -78,104 +78,91 @@ class MulticarrierTracker(WindowTracker):
         steps = np.array([-0.5, 0, 0.5])[:, None, None] * prior.period / len(shape) / prior.ratio
         spill = np.mean(np.sinc((apart + steps).astype(np.float32)) ** 2, axis=0)
         self._spill = spill * np.float32(prior.period / (prior.size * prior.ratio))
-        self.framing: Framing | None = None
+        self._doubtful = np.flatnonzero(self._covered & (prior.levels > 0.01))
         self._calls = 0
 
     def clean(self, spectrum: Samples, level: Reals) -> Cleaned:
-        prior, hop = self._prior, len(self._shape) // 2
-        samples = samples_of(spectrum)
-        native, frames = prior.native(samples[: self._valid]), np.arange(len(level)) * (hop * prior.ratio)
-        if self.framing is None:
-            self.framing = Framing.find(native, prior.size, prior.period, prior.levels, self._cover)
-        framing = self.framing
-        carriers = framing.carriers(native)
-        leftover = np.interp(framing.middles, frames, level).astype(np.float32)[:, None] * self._cover
+        prior, hop = self._prior, len(self._shape) // 2 * self._prior.ratio
+        samples, frames = samples_of(spectrum), np.arange(len(level)) * hop
+        native = prior.native(samples[: self._valid])
         if not self._calls:
-            self.fit = SymbolFit(carriers, leftover, framing.segments, prior, self._covered)
-        elif self._calls in (2, 4):
+            self.framing = Framing.find(native, prior.size, prior.period, prior.levels, self._cover)
+        carriers = self.framing.carriers(native)
+        leftover = np.interp(self.framing.middles, frames, level).astype(np.float32)[:, None] * self._cover
+        if not self._calls:
+            self.fit = SymbolFit(carriers, leftover, self.framing.segments, prior)
+        elif self._calls % 2 == 0:
             self.fit.refit(carriers, leftover)
         self._calls += 1
-        sent, errors = self.fit.estimate(carriers, leftover)
-        made = resample(framing.waveform(sent, self.fit.response(2), len(native)), 1 / prior.ratio)[
-            : self._valid
-        ]
-        samples[: len(made)] -= made * tone(prior.offset, len(made))
-        places = np.interp(frames, framing.middles, np.arange(len(errors)))
-        errors = averaged(errors @ self._spill, int(hop * prior.ratio / prior.period))[
-            np.rint(places).astype(int)
-        ]
-        noise = errors
-        self._sent, self._noise = sent, self._floor(samples, level, noise)
-        rest = spectrum_of(samples)
+        self._sent, errors = self.fit.estimate(carriers, leftover, self._covered)
+        channels = self.fit.channels.at(signed_bins(2 * prior.size) / (2 * prior.size))
+        made = resample(self.framing.waveform(self._sent, channels, len(native)), 1 / prior.ratio)
+        count = min(len(made), self._valid)
+        samples[:count] -= made[:count] * tone(prior.offset, count)
+        nearest = np.rint(np.interp(frames, self.framing.middles, np.arange(len(errors)))).astype(int)
+        wrong = averaged(errors @ self._spill, int(hop / prior.period))[nearest]
+        self._noise, rest = self._floor(samples, level, wrong), spectrum_of(samples)
         self._made = spectrum - rest
-        return Cleaned(rest, UNIT_GAIN, noise + self._noise)
+        return Cleaned(rest, UNIT_GAIN, wrong + self._noise)
 
     def window_band(self, wanted: Band, span: float) -> Band | None:
         symbols = span * self._prior.ratio / self._prior.period
-        return wanted if symbols >= 2.5 and symbols * self._covered.sum() <= _MOST_IN_A_WINDOW else None
+        return wanted if symbols >= 2.5 and 0 < symbols * len(self._doubtful) <= _MOST_IN_A_WINDOW else None
 
     def unexplained(self, spectrum: Samples) -> Samples:
         return spectrum - self._made
 
     def atoms(self, windows: Windows) -> Atoms:
-        prior, framing, size = self._prior, self.framing, windows.samples.shape[1]
-        assert framing is not None
-        step, (gains, delays) = windows.band.decimation * prior.ratio, self.fit.scales()
-        columns = np.flatnonzero(self._covered & (prior.levels > 0.01))
-        middles = framing.middles + framing.late + delays - 0.5
-        count = math.ceil(size * step / prior.period) + 1
+        """Each covered carrier of each symbol is a burst of tone, as the windows' band hears it."""
+        prior, framing, fit, columns = self._prior, self.framing, self.fit, self._doubtful
+        size, step = windows.samples.shape[1], windows.band.decimation * prior.ratio
+        count, carriers = math.ceil(size * step / prior.period) + 1, signed_bins(prior.size)[columns]
         numbers, exist = neighbours(framing.middles + prior.period / 2, windows.starts * step, count, 0)
-        times, carriers = middles[numbers] / step - windows.starts[:, None], signed_bins(prior.size)[columns]
-        apart = (prior.offset - windows.band.center) / prior.ratio
-        length = (prior.size + framing.prefix) / step
+        middles = (framing.middles + framing.late + fit.channels.delays() - 0.5)[numbers]
+        times, apart = (
+            middles / step - windows.starts[:, None],
+            (prior.offset - windows.band.center) / prior.ratio,
+        )
         frequencies = ((carriers + np.median(framing.turns)) / prior.size + apart) * step
-        shapes = np.stack(
-            [delayed(partial(_burst, length, each), times, size) for each in frequencies], axis=2
-        )
-        channels = self.fit.response()[:, columns][np.searchsorted(framing.segments, numbers, "right") - 1]
-        scales = gains[numbers] * channels * framing.tones(numbers, carriers, middles[numbers])
-        scales *= (phasor(2 * np.pi * apart * middles[numbers]) * exist * windows.band.decimation**0.5)[
-            ..., None
-        ]
-        scales *= np.sqrt(np.where(prior.regular[columns], 1, prior.levels[columns]))
-        alphabets = np.full(
-            (len(ALPHABETS) + 1, max(len(ALPHABETS[kind]) for kind in prior.alphabets)), np.nan, np.complex64
-        )
-        for kind in prior.alphabets:
-            points = np.unique(ALPHABETS[kind])
-            alphabets[kind, : len(points)] = points
-        kinds = np.where(prior.regular[columns], self.fit.kinds[numbers, None], UNKNOWN)
-        taken = self._sent[:, columns][numbers] / gains[numbers]
+        bursts = (partial(_burst, (prior.size + framing.prefix) / step, each) for each in frequencies)
+        shapes = np.stack([delayed(burst, times, size) for burst in bursts], axis=2)
+        moved = phasor(2 * np.pi * apart * middles) * exist * windows.band.decimation**0.5
+        scales = (fit.gains * fit.channels.at(carriers / prior.size))[numbers] * moved[..., None]
+        scales *= framing.tones(numbers, carriers, middles)
+        scales *= np.sqrt(np.where(prior.regular, 1, prior.levels)[columns])
+        kinds = np.where(prior.regular[columns], fit.kinds[numbers, None], UNKNOWN)
         flat = (len(numbers), count * len(columns))
         return Atoms(
             (shapes * scales[..., None]).reshape(*flat, size),
             # The carriers that are least covered are the surest, so they go first.
             (times[..., None] + 1e-3 * self._cover[columns] / self._cover.max()).reshape(flat),
-            taken.reshape(flat),
-            alphabets[kinds].reshape(*flat, -1),
+            (self._sent[:, columns] / fit.gains)[numbers].reshape(flat),
+            _padded_alphabets(prior.alphabets)[kinds].reshape(*flat, -1),
         )
 
     def likelihood(self, windows: Windows, waveforms: Samples) -> tuple[Reals, Reals]:
-        floor = self._noise @ self._shape / self._shape.sum()
-        frames = (
-            (windows.starts + windows.samples.shape[1] / 2)
-            * windows.band.decimation
-            / (len(self._shape) // 2)
-        )
-        return white_likelihood(
-            windows.samples, waveforms, averaged(floor, 1)[np.rint(frames).astype(int)] + 2 * windows.blur
-        )
+        middles = (windows.starts + windows.samples.shape[1] / 2) * windows.band.decimation
+        frames = np.rint(middles / (len(self._shape) // 2)).astype(int)
+        floor = averaged(self._noise @ self._shape / self._shape.sum(), 1)[frames]
+        return white_likelihood(windows.samples, waveforms, floor + 2 * windows.blur)
 
     def _floor(self, rest: Samples, level: Reals, explained: Reals) -> Reals:
         """What is left besides wrong decisions, such as noise and the gaps between packets, as measured."""
         cells = power(to_cells(rest, len(self._shape)))
         known = level[:, None] * self._shape + explained
-        weights = self._inner / (known.mean(axis=0) + np.median(cells[::8]) + np.float32(1e-30)) ** 2
+        weights = self._inner / (known.mean(axis=0) + np.median(cells[::8]) + 1e-12) ** 2
         measured, excess = (each @ weights / (self._envelope @ weights) for each in (cells, cells - known))
         floor = np.maximum(excess, 0.1 * measured)
-        return np.asarray(
-            np.maximum(floor, 0.5 * np.median(floor) + np.float32(1e-20))[:, None] * self._envelope
-        )
+        return np.outer(np.maximum(floor, 0.5 * np.median(floor) + 1e-12), self._envelope)
+
+
+def _padded_alphabets(kinds: Integers) -> Samples:
+    """A row for each alphabet, padded with NaN, and a last one of none for `UNKNOWN`."""
+    table = np.full((len(ALPHABETS) + 1, max(len(ALPHABETS[kind]) for kind in kinds)), np.nan, np.complex64)
+    for kind in kinds:
+        points = np.unique(ALPHABETS[kind])
+        table[kind, : len(points)] = points
+    return table
 
 
 def _burst(length: float, frequency: float, at: Reals) -> Reals:

@@ -9,6 +9,7 @@ from scipy import fft
 from rxlearn.dsp.arrays import Samples
 from rxlearn.dsp.bands import Band, averaged, spectrum_of
 from rxlearn.dsp.spectra import power, power_of_two
+from rxlearn.dsp.tuning import phasor
 from rxlearn.frontend.clock import CONVINCING, line_between, repetition
 from rxlearn.priors.multicarrier import Multicarrier
 from rxlearn.priors.ofdm_framing import Framing
@@ -42,45 +43,35 @@ def _numerologies(samples: Samples, band: Band, lag: int) -> Iterator[Multicarri
     line = line_between((product * product.mean().conj()).real, 1 / (1.35 * lag), 1 / (1.015 * lag))
     if line.prominence < CONVINCING:
         return
-    # Flattened, the spectrum's ripple puts the lag between samples.
-    spectrum = power(fft.fft(samples[: power_of_two(len(samples))]))
-    flat = spectrum / (averaged(spectrum, 4 * len(spectrum) // lag) + 0.1 * spectrum.mean())
-    flat = (flat - averaged(flat, 4 * len(flat) // lag)).reshape(-1, max(len(flat) // 2**15, 1)).mean(axis=1)
-    lags = lag + np.linspace(-0.6, 0.6, 121)
-    ripple = np.exp(2j * np.pi * np.outer(lags, fft.fftfreq(len(flat)))) @ flat
-    spacing, turn = lags[np.argmax(np.abs(ripple))], np.angle(ripple[np.argmax(np.abs(ripple))])
-    clocks = set()
+    length, offset = _exact_repeat(samples, lag)
+    clocks: set[tuple[int, float, float]] = set()
     for size in {lag, power_of_two(lag), 2 * power_of_two(lag - 1)}:
-        period = size / line.frequency / spacing
+        period = size / line.frequency / length
+        # The line is the more exact measure, so it sets the clock if the period is a whole number.
         whole = abs(period - round(period)) < 0.25
         clocks.add(
-            (
-                size,
-                round(period) if whole else period,
-                round(period) * line.frequency if whole else size / spacing,
-            )
+            (size, round(period), round(period) * line.frequency) if whole else (size, period, size / length)
         )
-        if abs(size - spacing) < 0.1:
-            clocks |= {(size, 1 / line.frequency, 1.0), (size, round(period), 1.0)}
+        if abs(size - length) < 0.1:
             # Packets begin where they like, which blurs the line. The usual prefixes are tried too.
-            clocks |= {
-                (size, each, 1.0) for each in size + size // _USUAL_PREFIXES if abs(each / period - 1) < 0.02
-            }
+            usual = [each for each in size + size // _USUAL_PREFIXES if abs(each / period - 1) < 0.02]
+            clocks |= {(size, float(each), 1.0) for each in (1 / line.frequency, round(period), *usual)}
     for size, period, ratio in sorted(clocks):
         if size <= LARGEST and period >= size + 1:
-            every = np.ones(size, np.float32)
-            offset = float(turn / (2 * np.pi * spacing))
-            yield Multicarrier(
-                band,
-                size,
-                float(period),
-                float(ratio),
-                offset,
-                every,
-                every > 0,
-                np.arange(len(ALPHABETS)),
-                0.02,
-            )
+            levels, kinds = np.ones(size, np.float32), np.arange(len(ALPHABETS))
+            yield Multicarrier(band, size, float(period), ratio, offset, levels, levels > 0, kinds, 0.02)
+
+
+def _exact_repeat(samples: Samples, lag: int) -> tuple[float, float]:
+    """The lag between samples, and the frequency of one carrier: both from the ripple of the spectrum."""
+    spectrum = power(fft.fft(samples[: power_of_two(len(samples))]))
+    reach = 4 * len(spectrum) // lag
+    flat = spectrum / (averaged(spectrum, reach) + 0.1 * spectrum.mean())
+    flat = (flat - averaged(flat, reach)).reshape(-1, max(len(flat) // 2**15, 1)).mean(axis=1)
+    lags = lag + np.linspace(-0.6, 0.6, 121)
+    ripple = phasor(2 * np.pi * np.outer(lags, fft.fftfreq(len(flat)))) @ flat
+    best = np.argmax(np.abs(ripple))
+    return float(lags[best]), float(np.angle(ripple[best]) / (2 * np.pi * lags[best]))
 
 
 def _planned(prior: Multicarrier, samples: Samples) -> tuple[Multicarrier, float, float]:
@@ -100,16 +91,13 @@ def _planned(prior: Multicarrier, samples: Samples) -> tuple[Multicarrier, float
         tracker.clean(spectrum_of(samples), np.zeros(2 * count // _FRAME, np.float32))
         fit = tracker.fit
         decided = fit.kinds != UNKNOWN
-        if decided.mean() < _LEAST_DECIDED / 2 or tracker.framing is None:
+        if decided.mean() < _LEAST_DECIDED / 2:
             return prior, 0.0, np.inf
         regular = regular & (fit.strays(tracker.framing.carriers(native))[decided].mean(axis=0) < 0.3)
         scatter = float(np.median((fit.noise / fit.strength)[decided]))
         prior = replace(prior, scatter=max(scatter / 3, 1e-4))
     seen = np.bincount(fit.kinds[decided], minlength=len(ALPHABETS)) > 0.002 * len(decided)
-    left = scatter * decided.mean() + 1 - decided.mean()
+    share = float(decided.mean())
     # Resampling costs time and blurs the symbols' edges, so it has to earn its place.
-    return (
-        replace(prior, alphabets=np.flatnonzero(seen)),
-        float(decided.mean()),
-        float(left * (1 if prior.ratio == 1 else 1.3)),
-    )
+    left = (scatter * share + 1 - share) * (1 if prior.ratio == 1 else 1.3)
+    return replace(prior, alphabets=np.flatnonzero(seen)), share, left

@@ -95,8 +95,8 @@ class Framing:
             spectrum_of(np.roll(windows, skip - self.prefix, axis=1)) * self._ramps[:, ::2].conj()
         )
 
-    def waveform(self, sent: Samples, responses: Samples, count: int) -> Samples:
-        """`count` samples of the symbols `sent` through each segment's channel (segments, 2 size).
+    def waveform(self, sent: Samples, channels: Samples, count: int) -> Samples:
+        """`count` samples of the symbols `sent` through their `channels` (symbols, 2 size).
 
         The channel acts on whole symbols with their edges, whose spill lands on a narrow signal too.
         """
@@ -104,8 +104,7 @@ class Framing:
         bodies, padded = samples_of(sent), np.zeros((len(sent), 2 * size), np.complex64)
         padded[:, lead : lead + self.prefix] = bodies[:, size - self.prefix :]
         padded[:, lead + self.prefix :][:, :size] = bodies
-        channels = responses.repeat(np.diff(self.segments, append=len(sent)), axis=0) * self._ramps
-        pieces = samples_of(spectrum_of(padded) * channels) * self._turning
+        pieces = samples_of(spectrum_of(padded) * channels * self._ramps) * self._turning
         total = np.zeros(count + 3 * size, np.complex64)
         np.add.at(total, (self.starts[:, None] + np.arange(2 * size)).ravel(), pieces.ravel())
         return total[lead : lead + count]

@@ -6,7 +6,7 @@ from typing import Any
 
 from rxlearn.dsp.units import format_hertz, format_si
 from rxlearn.report import before_after, columns, page
-from rxlearn.separation.results import Demodulation, Preview
+from rxlearn.separation.results import AMBIGUOUS_NOTE, Demodulation, Preview
 
 MOST_PLOTTED, MOST_GAPS = 24, 8
 _LEAST_BER = 1e-6
@@ -62,7 +62,7 @@ def _notes(result: Demodulation) -> list[str]:
         rest = f"; --json lists {others:,} more" if others else ""
         notes.append(f"the lock was lost, so these bits are placeholders: {'; '.join(spans)}{rest}")
     if result.phase == "ambiguous":
-        notes.append("the constellation may be turned; --preamble or --differential settles that")
+        notes.append(AMBIGUOUS_NOTE)
     if result.locked and not result.sample_rate_hz:
         notes.append(columns.NO_RATE)
     return notes

@@ -8,7 +8,7 @@ import numpy as np
 from rxlearn.dsp.arrays import Integers, Reals, Samples
 from rxlearn.dsp.decisions import normalised
 from rxlearn.errors import RxlearnError
-from rxlearn.frontend.tracking import symmetry
+from rxlearn.frontend.carrier import symmetry
 from rxlearn.separation.wanted import WantedSignal
 
 _FEWEST_BITS, _MOST_BITS = 16, 4096

@@ -82,22 +82,17 @@ def fitters(
         decimation = min(power_of_two(1 / width), most)
         return Band(center if decimation > 1 else 0.0, decimation)
 
-    def both(margin: float) -> Band:
-        """The emitter with a `margin`, and as much of a wanted signal beside it as doubles that."""
-        reach = max(
-            margin * emitter.width / 2,
-            min(abs(emitter.center - signal.offset) + 0.6 * signal.bandwidth, 0.25),
-        )
-        return around(emitter.center, 2 * reach)
-
-    wide, roomy = around(emitter.center, 1.2 * emitter.width), both(2.2)
+    # Each prior must see the whole emitter, and does best if it also sees the whole wanted signal.
+    apart = abs(float(wrapped(emitter.center - signal.offset)))
+    both = min(2 * apart + 1.2 * signal.bandwidth, 0.5)
+    wide, roomy = (
+        around(emitter.center, 1.2 * emitter.width),
+        around(emitter.center, max(2.2 * emitter.width, both)),
+    )
     yield lambda: fit_multicarrier(cut(wide), wide)
     yield lambda: fit_keyed(cut(roomy), roomy)
-    carrier = around(emitter.center, max(1.5 * emitter.width, min(2 * signal.bandwidth, 0.25)))
-    if (
-        kurtosis(cut(around(emitter.center, 1.2 * emitter.width))) < 1.5
-        or emitter.width < signal.bandwidth / 2
-    ):
+    carrier = around(emitter.center, max(1.5 * emitter.width, min(max(2 * signal.bandwidth, both), 0.25)))
+    if kurtosis(cut(wide)) < 1.5 or emitter.width < signal.bandwidth / 2:
         frame = int(np.clip(power_of_two(46 * signal.period / carrier.decimation), 32, 256))
         yield lambda: Polar.fit(cut(carrier), carrier, frame, np.random.default_rng(seed))
 
@@ -109,5 +104,6 @@ def fitters(
     if wide.decimation < bands[1].decimation:
         bands.append(wide if whole else around(own.center, 4 / own.decimation))
     for band in dict.fromkeys(bands):
-        for size in _PATCH_SIZES[band.decimation == 1 and own.decimation > 2 :]:
+        # At the full rate a short patch would not span one symbol of a narrow signal.
+        for size in _PATCH_SIZES[1:] if band.decimation == 1 and own.decimation > 2 else _PATCH_SIZES:
             yield partial(patches, band, size)

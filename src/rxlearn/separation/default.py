@@ -20,7 +20,7 @@ from rxlearn.separation.separator import Reception
 from rxlearn.separation.turbo import first_decisions, mean_doubt, run_route
 from rxlearn.separation.wanted import WantedSignal
 
-_SURE = 1e-3  # the share of wrong symbols
+_SURE, _UNSURE = 1e-3, 1e-2  # shares of wrong symbols
 _FADE = 96  # samples
 _LEAST_BINS = 16  # of a prior's band in a frame
 
@@ -45,7 +45,15 @@ class PriorSeparator:
         wide = LinearSeparator(self.spectrum).receive(_faded(samples), exact, start) if exact else None
         if wide and wide.doubt() < _SURE:
             return wide
-        if (chosen := self._choose(block)) is None:
+        reception = self._attempt(block, samples)
+        # The strongest line may have been the interferer's. Only demodulating by each tells them apart.
+        if (other := block.link.other_carrier) is not None and (not reception or reception.doubt() > _UNSURE):
+            both = [each for each in (reception, self._attempt(block, samples, other)) if each]
+            return min(both, key=Reception.doubt, default=None)
+        return reception and _surer(reception, wide)
+
+    def _attempt(self, block: Block, samples: Samples, carrier: float | None = None) -> Reception | None:
+        if (chosen := self._choose(block, carrier)) is None:
             return None
         step, first = chosen
         later = [self.priors[each] for each in step.route[1:]]
@@ -55,14 +63,14 @@ class PriorSeparator:
             return None
         if step.refine and self.refiner:
             reception = self.refiner.refine(samples, reception)
+        if not step.route or reception.doubt() < _SURE:
+            return reception
         # The interferer may not be as it was recorded, so the linear filter gets its turn.
-        if step.route and reception.doubt() > _SURE:
-            linear = first_decisions(block, block.first_look(None), track=False).seen
-            logs = log_likelihoods(linear, signal.points)
-            reception = _surer(reception, block.reception(logs, lambda: linear.mean, (Stationary.kind,)))
-        return _surer(reception, wide)
+        linear = first_decisions(block, block.first_look(None), track=False).seen
+        logs = log_likelihoods(linear, block.link.points)
+        return _surer(reception, block.reception(logs, lambda: linear.mean, (Stationary.kind,)))
 
-    def _choose(self, block: Block) -> tuple[Step, Look] | None:
+    def _choose(self, block: Block, carrier: float | None) -> tuple[Step, Look] | None:
         """The step for this block and its first look, synchronising on the way. None for no lock."""
         planned = [plan for plan in self.plans if plan.signal == block.signal]
         steps = [
@@ -73,7 +81,7 @@ class PriorSeparator:
         looks: dict[int | None, Look] = {}
         if not block.aligned:
             order = self._lock_order(steps, block.signal)
-            if (locked := block.lock([self._prior(each) for each in order])) is None:
+            if (locked := block.lock([self._prior(each) for each in order], carrier)) is None:
                 return None
             looks[order[locked[0]]] = locked[1]
 
@@ -113,7 +121,8 @@ class PriorSeparator:
 
 
 def _surer(reception: Reception, rival: Reception | None) -> Reception:
-    return rival if rival and rival.doubt() < 0.8 * reception.doubt() else reception
+    """Doubts that are both high are too rough to choose by."""
+    return rival if rival and rival.doubt() < min(0.7 * reception.doubt(), 0.06) else reception
 
 
 def _faded(samples: Samples) -> Samples:

@@ -58,73 +58,39 @@ def demodulate(
             f"{capture.name}: {len(capture):,} samples hold fewer than {FEWEST_SYMBOLS} symbols"
         )
     check_phasing(signal.modulation, preamble, differential)
-    model = (
-        interference
-        if interference is None or isinstance(interference, InterferenceModel)
-        else load_interference(interference)
-    )
+    model = load_interference(interference) if isinstance(interference, str | os.PathLike) else interference
     separator = choose_separator(model, method, capture.rate_hz, capture.frequency_at(0))
     paths = outputs.output_paths(capture.name, output) if output is not None else ()
     capture.refuse_as_output(*paths)
-    stream: Iterable[Piece] = pieces(capture, signal, separator, aligned, with_preview)
-    turner = (
-        PreambleTurner(Preamble(parse_preamble(preamble), signal), signal.points)
-        if preamble and not aligned
-        else None
-    )
-    stream = (
-        turner.turn(stream)
-        if turner
-        else decoded_differentially(stream, signal.points)
-        if differential
-        else stream
-    )
-    tally = _Tally(len(capture), progress)
-    nothing = np.zeros(0, np.uint8), np.zeros(0, np.float32), np.zeros(0, np.complex64)
-    name = method or (model.method if model else "matched")
-    result = Demodulation(
-        capture.name, len(capture), capture.rate_hz, signal, name, False, *nothing, notes=capture.notes
-    )
+    stream, turner = pieces(capture, signal, separator, aligned, with_preview), None
+    if differential:
+        stream = decoded_differentially(stream, signal.points)
+    elif preamble and not aligned:
+        turner = PreambleTurner(Preamble(parse_preamble(preamble), signal), signal.points)
+        stream = turner.turn(stream)
+    tally, name = _Tally(len(capture), progress), method or (model.method if model else "matched")
+    known = capture.name, len(capture), capture.rate_hz, signal, name
     try:
-        bits, llrs, cleaned = (
-            outputs.write(tally.count(stream), paths, capture)
-            if paths
-            else outputs.collect(tally.count(stream))
-        )
+        counted = tally.count(stream)
+        arrays = outputs.write(counted, paths, capture) if paths else outputs.collect(counted)
     except outputs.NoLockError:
         # What an earlier run left under these names would pass for this one's result.
         for path in paths:
             path.unlink(missing_ok=True)
-        return replace(result, preview=tally.preview)
-    settled = turner is not None and not turner.unsettled
-    phase: Phase = (
-        "differential" if differential else "aligned" if aligned else "preamble" if settled else "ambiguous"
-    )
-    if turner and turner.unsettled:
-        share = turner.unsettled / len(capture)
-        result = replace(
-            result,
-            notes=(
-                *result.notes,
-                f"in {share:.0%} of the capture the preamble is missing, or fits at more than one phase",
-            ),
-        )
-    first = (
-        turner.first_symbol * signal.bits_per_symbol if turner and turner.first_symbol is not None else None
-    )
-    return tally.filled(
-        replace(
-            result,
-            locked=True,
-            bits=bits,
-            bit_count=len(bits),
-            llrs=llrs,
-            cleaned=cleaned,
-            phase=phase,
-            preamble_bit=first,
-            outputs=paths,
-        )
-    )
+        return Demodulation(*known, False, *outputs.NOTHING, notes=capture.notes, preview=tally.preview)
+    phase: Phase = "differential" if differential else "aligned" if aligned else "ambiguous"
+    result = Demodulation(*known, True, *arrays, phase=phase, outputs=paths, notes=capture.notes)
+    return tally.filled(_with_preamble(result, turner) if turner else result)
+
+
+def _with_preamble(result: Demodulation, turner: PreambleTurner) -> Demodulation:
+    if turner.first_symbol is not None:
+        result = replace(result, preamble_bit=turner.first_symbol * result.signal.bits_per_symbol)
+    if not turner.unsettled:
+        return replace(result, phase="preamble")
+    share = turner.unsettled / result.samples
+    note = f"in {share:.0%} of the capture the preamble is missing, or fits at more than one phase"
+    return replace(result, notes=(*result.notes, note))
 
 
 def check_phasing(modulation: str | None, preamble: str | None, differential: bool) -> None:
@@ -184,6 +150,7 @@ class _Tally:
         sinr_db, carrier, sps = (self._sums / self._routes.total()).tolist()
         return replace(
             result,
+            bit_count=self._bits,
             route=self._routes.most_common(1)[0][0],
             gaps=tuple(self._gaps),
             sinr_db=sinr_db,

@@ -20,6 +20,9 @@ class LinearSeparator:
     spectrum: Reals | None = None
 
     def receive(self, samples: Samples, signal: WantedSignal, start: int | None) -> Reception | None:
+        if self.spectrum is None and start is None:
+            # With no recording to learn it from, the receiver's own DC offset must go here.
+            samples = samples - samples.mean()
         block = Block(samples, signal, start, self.spectrum)
         locked = (0, block.first_look(None)) if block.aligned else block.lock([None])
         if locked is None:

@@ -79,14 +79,21 @@ class InterferenceModel:
         method = method or self.method
         if method not in METHODS:
             raise RxlearnError(f"no method is called {method!r}; choose from {', '.join(METHODS)}")
-        default, rate_hz = self.default, rate_hz or self.rate_hz
-        if frequency_hz and self.frequency_hz and rate_hz and frequency_hz != self.frequency_hz:
-            default = _moved(default, (self.frequency_hz - frequency_hz) / rate_hz)
-        return (
-            default
-            if method == "default"
-            else LinearSeparator(default.spectrum if method == "lmmse" else None)
-        )
+        shift = self._shift(rate_hz, frequency_hz)
+        default = _moved(self.default, shift) if shift else self.default
+        if method == "default":
+            return default
+        return LinearSeparator(default.spectrum if method == "lmmse" else None)
+
+    def signal_at(self, rate_hz: float | None, frequency_hz: float | None) -> WantedSignal | None:
+        """`signal` as a receiver with this tuning hears it."""
+        return self.signal and _moved_signal(self.signal, self._shift(rate_hz, frequency_hz))
+
+    def _shift(self, rate_hz: float | None, frequency_hz: float | None) -> float:
+        rate_hz = rate_hz or self.rate_hz
+        if not (frequency_hz and self.frequency_hz and rate_hz):
+            return 0
+        return (self.frequency_hz - frequency_hz) / rate_hz
 
     def save(self, folder: str | os.PathLike[str]) -> None:
         """Write the model's folder, whole or not at all."""
@@ -183,6 +190,10 @@ def _plan(record: dict[str, Any], priors: int) -> Plan:
     return Plan(WantedSignal(**record["signal"]), tuple(steps))
 
 
+def _moved_signal(signal: WantedSignal, shift: float) -> WantedSignal:
+    return replace(signal, offset=signal.offset + shift) if abs(signal.offset + shift) <= 0.5 else signal
+
+
 def _moved(separator: PriorSeparator, shift: float) -> PriorSeparator:
     """For a receiver tuned elsewhere, which hears the interferer `shift` cycles a sample higher."""
     if abs(shift) >= 0.5:
@@ -190,12 +201,7 @@ def _moved(separator: PriorSeparator, shift: float) -> PriorSeparator:
             "it is tuned too far from the recording that the model was learned on; learn at this tuning"
         )
     priors: list[Any] = list(separator.priors)
-    plans = [
-        replace(plan, signal=replace(plan.signal, offset=plan.signal.offset + shift))
-        if abs(plan.signal.offset + shift) <= 0.5
-        else plan
-        for plan in separator.plans
-    ]
+    plans = [replace(plan, signal=_moved_signal(plan.signal, shift)) for plan in separator.plans]
     return PriorSeparator(
         np.roll(separator.spectrum, round(shift * len(separator.spectrum))),
         tuple(replace(prior, band=prior.band.moved(shift)) for prior in priors),

@@ -12,6 +12,7 @@ from rxlearn.captures import Capture, write_sigmf
 from rxlearn.dsp.arrays import Integers, Reals, Samples
 
 Arrays = tuple[Integers, Reals, Samples]
+NOTHING: Arrays = np.zeros(0, np.uint8), np.zeros(0, np.float32), np.zeros(0, np.complex64)
 _ENDINGS = (".bits", ".llr", ".clean.sigmf-meta", ".clean.sigmf-data")
 
 

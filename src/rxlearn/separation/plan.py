@@ -1,6 +1,7 @@
 """Which priors to use at each SINR, as found on a held-out stretch of the recording."""
 
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 
@@ -52,13 +53,34 @@ class Plan:
 
     @property
     def reach_db(self) -> float | None:
-        """The SINR down to which the bit error rate stays under 1e-2; None if no step does."""
-        return reach_db([step.sinr_db for step in self.steps], [step.ber for step in self.steps])
+        """The SINR down to which the bit error rate stays under 1e-2, but for `holes_db`; or None."""
+        return self._longest_reach([step.ber for step in self.steps])
 
     @property
     def lmmse_reach_db(self) -> float | None:
         """The same for the linear MMSE filter."""
-        return reach_db([step.sinr_db for step in self.steps], [step.lmmse_ber for step in self.steps])
+        return self._longest_reach([step.lmmse_ber for step in self.steps])
+
+    @property
+    def holes_db(self) -> list[float]:
+        """The levels above `reach_db` that fail. Two signals of about one strength are hard to tell apart."""
+        reach = self.reach_db
+        return [
+            each.sinr_db
+            for each in self.steps
+            if reach is not None and each.sinr_db > reach and each.ber > TARGET_BER
+        ]
+
+    def _longest_reach(self, rates: list[float]) -> float | None:
+        runs = [
+            list(places)
+            for good, places in groupby(range(len(rates)), lambda place: rates[place] <= TARGET_BER)
+            if good
+        ]
+        if not runs:
+            return None
+        stop = max(reversed(runs), key=len)[-1] + 1
+        return reach_db([step.sinr_db for step in self.steps[:stop]], rates[:stop])
 
 
 def reach_db(levels: list[float], rates: list[float]) -> float | None:

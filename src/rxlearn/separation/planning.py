@@ -170,7 +170,7 @@ def _calibration(logs: Reals, sent: Integers) -> Calibration:
         return float(-np.log(chances).sum() + 20 * np.log(option.slope) ** 2 + np.log(option.knee / 16) ** 2)
 
     best = Calibration(1.0, 16.0)
-    for factor in (4, 2, 1.4, 1.2):
+    for factor in (4, 2, 2, 1.4, 1.2):
         options = [
             Calibration(best.slope * factor ** (a / 2), best.knee * factor ** (b * 1.5))
             for a in (-1, 0, 1)

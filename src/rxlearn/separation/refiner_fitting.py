@@ -50,15 +50,10 @@ def with_refiner(
     )
     refining = replace(plan, steps=tuple(replace(step, refine=True) for step in plan.steps))
     refined, steps = replace(separator, plans=(refining,), refiner=Refiner(graph)), list(plan.steps)
-    for place, (old, new) in zip(
-        places,
-        ordered_map(lambda at: [checked(bench, each, at) for each in (separator, refined)], places),
-        strict=True,
-    ):
+    rates = ordered_map(lambda place: [checked(bench, each, place) for each in (separator, refined)], places)
+    for place, (old, new) in zip(places, rates, strict=True):
         if new < _WORTH_KEEPING * old:
             steps[place] = replace(steps[place], refine=True, ber=steps[place].ber * new / old)
-    return (
-        replace(refined, plans=(replace(plan, steps=tuple(steps)),))
-        if steps != list(plan.steps)
-        else separator
-    )
+    if not any(step.refine for step in steps):
+        return separator
+    return replace(refined, plans=(replace(plan, steps=tuple(steps)),))

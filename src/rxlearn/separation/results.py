@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 from rxlearn.dsp.arrays import Integers, Reals, Samples
 from rxlearn.separation.wanted import WantedSignal
 
+AMBIGUOUS_NOTE = "the constellation may be turned; --preamble or --differential settles that"
 Phase = Literal["aligned", "preamble", "differential", "ambiguous"]
 
 

@@ -21,7 +21,7 @@ from rxlearn.separation.wanted import WantedSignal, waveform
 
 _SYMBOLS = 3072
 _FEWEST_SYMBOLS = 512
-_SAMPLES = (48 * 1024, 2**20)
+_SAMPLES = (2**14, 2**20)
 _MARGIN_SYMBOLS = 64
 _FADED = 0.2  # of the block's strong symbols' energy
 _GUESSING = 0.1  # the share of wrong decisions
@@ -130,7 +130,7 @@ def _present(reception: Reception) -> Mask:
     wrong = 1 - normalised(reception.logs).max(axis=0).mean(axis=1)
     gone = (energy < _FADED * np.quantile(energy, 0.97)) & (averaged(wrong, 32) > _GUESSING)
     # By majority, so that noise does not cut a gap into crumbs.
-    return averaged(np.pad(gone, 48, "edge").astype(np.float32), 48)[48:-48] < 0.4
+    return averaged(np.pad(gone, 48, "edge").astype(np.float32), 48)[48:-48] < 0.52
 
 
 def _best_turn(signal: WantedSignal, times: Reals, logs: Reals, old_times: Reals, old_logs: Reals) -> int:

@@ -94,12 +94,14 @@ class WantedSignal:
         frame = max(256 if self.is_ofdm else power_of_two(23 * self.sps), least_frame)
         return Layout(frame * fft.next_fast_len(math.ceil(count / frame + 0.5)), count, frame)
 
-    def link(self, layout: Layout, carrier: float | None = None) -> Link:
-        """Its link in a block, at its own offset unless the `carrier` is known better."""
+    def link(self, layout: Layout, carrier: float | None = None, search: float = 0.5) -> Link:
+        """Its link in a block: within `search` cycles a symbol of `carrier`, or else of its own offset."""
         center = self.offset if carrier is None else carrier
         if self.is_ofdm:
             return CarrierLink(layout, _CHALLENGE_OFDM, self.points, center)
-        return PulseLink(layout, Pulse(self.sps, (1 + self.rolloff) / 2, self._response), self.points, center)
+        return PulseLink(
+            layout, Pulse(self.sps, (1 + self.rolloff) / 2, self._response), self.points, center, search
+        )
 
     def modulate(self, bits: Integers) -> Samples:
         """The samples of `bits` (n,) under the aligned convention. They must fill whole symbols."""
@@ -130,7 +132,7 @@ class WantedSignal:
 class _CutShort(WantedSignal):
     """A pulse of 129 taps. Its sidelobes are 45 dB down, and repeat the data across the whole band."""
 
-    def link(self, layout: Layout, carrier: float | None = None) -> Link:
+    def link(self, layout: Layout, carrier: float | None = None, search: float = 0.5) -> Link:
         grid = fft.fftfreq(2**14, 1 / self.sps)
         taps = fft.ifft(self._response(grid)).real * (np.abs(signed_bins(len(grid))) <= _HALF_TAPS)
         response = (fft.fft(taps).real / np.sqrt(self.sps * taps @ taps)).astype(np.float32)
