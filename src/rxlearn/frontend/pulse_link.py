@@ -85,13 +85,15 @@ class PulseLink(Link):
     def acquire(self, view: View) -> float:
         timing, order = self._find_timing(view), symmetry(self.points)
         self.gains = np.ones((len(self.times), 1), np.complex64)
-        symbols, weights = self.observe(view, 0.0).mean[:, 0], self._at_symbols(view.gain)[:, 0]
+        seen = self.observe(view, 0.0)
+        symbols, weights = seen.mean[:, 0], self._at_symbols(view.gain)[:, 0]
         on = keyed_on(symbols, self.points, weights, self._search)
-        weights = weights * on / weights.mean()
+        # Squared, as the line in a power of the symbols fades much faster than they do.
+        weights = np.square(weights / weights.mean()) * on
         carrier = find_carrier(stripped(symbols, self.points, weights), weights, order, self._search)
         self._turning, self._on = carrier.turning, np.where(on, 1, _OFF_GAIN).astype(np.float32)
         turns = phasor(carrier.phase)
-        scale = fit_scale(Belief((symbols / turns)[on], 1 / weights[on]), self.points)
+        scale = fit_scale(Belief((symbols / turns)[on], seen.variance[on, 0]), self.points)
         self.gains = (scale * turns * self._on)[:, None]
         self.other_carrier = carrier.other and self.band.center + carrier.other / self.pulse.sps
         # A carrier that is a whole turn of the symmetry away each symbol gives the very same line.
@@ -119,7 +121,9 @@ class PulseLink(Link):
         late = fitted_line(
             (weights * (slopes * sent.conj()).real)[:, 0], (weights * sharpness * power(sent))[:, 0]
         )
-        values = (weights * seen.mean * self.gains * decided.mean.conj())[:, 0]
+        # A click of interference must not drag the gain with it.
+        heard = seen.mean / np.maximum(np.abs(seen.mean) / (2 + 2 * np.sqrt(seen.variance)), 1)
+        values = (weights * heard * self.gains * decided.mean.conj())[:, 0]
         gains, self._turning = self._turning.followed(values, (weights * energy)[:, 0])
         self.gains = (gains * self._on)[:, None]
         self._time(self.times + np.clip(late, -0.2, 0.2) * self.pulse.sps)

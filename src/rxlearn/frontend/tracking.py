@@ -58,13 +58,15 @@ def follow(values: Samples, weights: Reals, phase_only: bool = False) -> Samples
             sums[:, np.minimum(steps + reach + 1, count)] - sums[:, np.maximum(steps - reach, 0)]
         )
 
+    size = np.abs(within(32)[0]).sum() / (within(32)[1].real.sum() + least) if phase_only else 0
+    margin = max(margin, _SHORTER_NATS * 0.3 * size**2 * weights.mean())
     # The noise on near neighbours is related, so they may not help to predict a value.
     near, best, best_fit = within(2), sums[:, -1:], -np.inf
     for reach in (count, *(each for each in _REACHES if 3 * each < count)):
         total = within(reach)
         others = (total[0] - near[0]) / ((total[1] - near[1]).real + least)
         if phase_only:
-            others *= np.abs(others).mean() / (np.abs(others) + 1e-30)
+            others *= size / (np.abs(others) + 1e-30)
         fit = float(2 * np.vdot(others, values).real - weights @ power(others))
         if fit > best_fit + margin:
             best, best_fit = total, fit

@@ -48,8 +48,10 @@ class PriorSeparator:
         reception = self._attempt(block, samples)
         # The strongest line may have been the interferer's. Only demodulating by each tells them apart.
         if (other := block.link.other_carrier) is not None and (not reception or reception.doubt() > _UNSURE):
-            both = [each for each in (reception, self._attempt(block, samples, other)) if each]
-            return min(both, key=Reception.doubt, default=None)
+            second = self._attempt(block, samples, other)
+            return (
+                second if second and (not reception or second.doubt() < reception.doubt() / 2) else reception
+            )
         return reception and _surer(reception, wide)
 
     def _attempt(self, block: Block, samples: Samples, carrier: float | None = None) -> Reception | None:
