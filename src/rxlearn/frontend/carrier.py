@@ -92,9 +92,10 @@ def keyed_on(symbols: Samples, points: Samples, weights: Reals, widest: float) -
     # Each symbol votes with a clipped likelihood ratio, which keeps the edges where they are.
     votes = np.clip(powers / low - powers / high - np.log(high / low), -2, 2)
     on = averaged(np.pad(votes, 10, "edge"), 10)[10:-10] > 0
-    if on.all() or on.sum() < 16:
+    if low > _OFF * high or on.all() or on.sum() < 16:
         return everywhere
     # The loud parts may be bursts of interference over a signal that never stops.
     widest = min(symmetry(points) * widest, 0.5)
     loud, rest = (strongest_tone(stripped(symbols, points, weights * each), widest) for each in (on, ~on))
-    return everywhere if rest.evidence > max(loud.evidence, _SOME_NATS) else on
+    same = abs(rest.frequency - loud.frequency) < 2 / len(symbols)
+    return everywhere if rest.evidence > max(0 if same else loud.evidence, _SOME_NATS) else on
