@@ -81,8 +81,11 @@ def find_carrier(marks: Samples, weights: Reals, order: int, widest: float = 0.5
     )
 
 
-def keyed_on(symbols: Samples, points: Samples, weights: Reals, widest: float) -> Mask:
-    """Which of `symbols` (n,) hold a signal: all, unless some stretches are weak and have no carrier."""
+def keyed_on(symbols: Samples, points: Samples, weights: Reals, shared: bool) -> Mask:
+    """Which of `symbols` (n,) hold a signal: all, unless some stretches are weak and have no carrier.
+
+    If the band is `shared`, a carrier in a very weak stretch is taken for that of the other signal.
+    """
     powers, everywhere = power(symbols) + np.float32(1e-30), np.ones(len(symbols), bool)
     levels = averaged(powers, 16)
     high = np.quantile(levels, 0.99)
@@ -94,8 +97,10 @@ def keyed_on(symbols: Samples, points: Samples, weights: Reals, widest: float) -
     on = averaged(np.pad(votes, 10, "edge"), 10)[10:-10] > 0
     if low > _OFF * high or on.all() or on.sum() < 16:
         return everywhere
+    if shared and low < _OFF**2 * high:
+        return on
     # The loud parts may be bursts of interference over a signal that never stops.
-    widest = min(symmetry(points) * widest, 0.5)
-    loud, rest = (strongest_tone(stripped(symbols, points, weights * each), widest) for each in (on, ~on))
-    same = abs(rest.frequency - loud.frequency) < 2 / len(symbols)
-    return everywhere if rest.evidence > max(0 if same else loud.evidence, _SOME_NATS) else on
+    loud, rest = (strongest_tone(stripped(symbols, points, weights * each)) for each in (on, ~on))
+    # Or it may only have faded, and then its line goes on.
+    share = 0.15 * np.sum(~on) / np.sum(on) if abs(rest.frequency - loud.frequency) < 2 / len(symbols) else 1
+    return everywhere if rest.evidence > max(min(share, 1) * loud.evidence, _SOME_NATS) else on

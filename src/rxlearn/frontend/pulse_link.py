@@ -38,13 +38,22 @@ class Pulse:
 
 
 class PulseLink(Link):
-    """Symbols from `points` on a `pulse`, within `search` cycles a symbol of `center` cycles a sample."""
+    """Symbols from `points` on a `pulse`, within `search` cycles a symbol of `center` cycles a sample.
+
+    `shared` says that another signal is still in what it is shown.
+    """
 
     def __init__(
-        self, layout: Layout, pulse: Pulse, points: Samples, center: float, search: float = 0.5
+        self,
+        layout: Layout,
+        pulse: Pulse,
+        points: Samples,
+        center: float,
+        search: float = 0.5,
+        shared: bool = False,
     ) -> None:
         self.layout, self.pulse, self.points, self._center = layout, pulse, points, center
-        self._search = search
+        self._search, self._shared = search, shared
         decimation = min(power_of_two(pulse.sps / (2.4 * pulse.reach)), max(layout.frame // 16, 1))
         self.band = Band(round(center * layout.length) / layout.length, decimation)
         self._bins = signed_bins(layout.length // decimation)
@@ -87,7 +96,7 @@ class PulseLink(Link):
         self.gains = np.ones((len(self.times), 1), np.complex64)
         seen = self.observe(view, 0.0)
         symbols, weights = seen.mean[:, 0], self._at_symbols(view.gain)[:, 0]
-        on = keyed_on(symbols, self.points, weights, self._search)
+        on = keyed_on(symbols, self.points, weights, self._shared)
         # Squared, as the line in a power of the symbols fades much faster than they do.
         weights = np.square(weights / weights.mean()) * on
         carrier = find_carrier(stripped(symbols, self.points, weights), weights, order, self._search)

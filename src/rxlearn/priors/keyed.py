@@ -96,7 +96,7 @@ class KeyedTracker(WindowTracker):
         center = prior.offset
         # The second try is for an interferer that has moved: the pulse's spectrum moves with it.
         for _ in range(2):
-            self.link = PulseLink(layout, prior.pulse(), prior.points, center, _SEARCH)
+            self.link = PulseLink(layout, prior.pulse(), prior.points, center, _SEARCH, shared=True)
             self._density = self.link.density(self._frequencies)
             if self.link.acquire(self._look(spectrum, level, np.full_like(level, self._energy))) < LOCK_NATS:
                 return

@@ -1,7 +1,6 @@
 """Which priors to use at each SINR, as found on a held-out stretch of the recording."""
 
 from dataclasses import dataclass
-from itertools import groupby
 
 import numpy as np
 
@@ -54,33 +53,31 @@ class Plan:
     @property
     def reach_db(self) -> float | None:
         """The SINR down to which the bit error rate stays under 1e-2, but for `holes_db`; or None."""
-        return self._longest_reach([step.ber for step in self.steps])
-
-    @property
-    def lmmse_reach_db(self) -> float | None:
-        """The same for the linear MMSE filter."""
-        return self._longest_reach([step.lmmse_ber for step in self.steps])
+        return working_range(self._levels, [step.ber for step in self.steps])[0]
 
     @property
     def holes_db(self) -> list[float]:
         """The levels above `reach_db` that fail. Two signals of about one strength are hard to tell apart."""
-        reach = self.reach_db
-        return [
-            each.sinr_db
-            for each in self.steps
-            if reach is not None and each.sinr_db > reach and each.ber > TARGET_BER
-        ]
+        return working_range(self._levels, [step.ber for step in self.steps])[1]
 
-    def _longest_reach(self, rates: list[float]) -> float | None:
-        runs = [
-            list(places)
-            for good, places in groupby(range(len(rates)), lambda place: rates[place] <= TARGET_BER)
-            if good
-        ]
-        if not runs:
-            return None
-        stop = max(reversed(runs), key=len)[-1] + 1
-        return reach_db([step.sinr_db for step in self.steps[:stop]], rates[:stop])
+    @property
+    def lmmse_reach_db(self) -> float | None:
+        """`reach_db` for the linear MMSE filter."""
+        return working_range(self._levels, [step.lmmse_ber for step in self.steps])[0]
+
+    @property
+    def _levels(self) -> list[float]:
+        return [step.sinr_db for step in self.steps]
+
+
+def working_range(levels: list[float], rates: list[float]) -> tuple[float | None, list[float]]:
+    """The lower end of the lowest run of two or more good `levels`, and the bad ones above it."""
+    good = [rate <= TARGET_BER for rate in rates]
+    firsts = [place for place in range(len(good)) if all(good[place : place + 2])]
+    if not firsts:
+        return None, []
+    holes = [level for level, each in zip(levels[firsts[0] :], good[firsts[0] :], strict=True) if not each]
+    return reach_db(levels[: firsts[0] + 1], rates[: firsts[0] + 1]), holes
 
 
 def reach_db(levels: list[float], rates: list[float]) -> float | None:
