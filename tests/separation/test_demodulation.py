@@ -122,7 +122,7 @@ def test_llrs_mean_what_they_say_under_interference(radio, record, gmsk_model):
 def test_files_hold_what_the_arrays_do_and_memory_stays_flat(radio, tmp_path):
     _, samples = radio.send(QPSK, 20_000)
     peaks = []
-    for name, repeats in (("short", 2), ("long", 12)):
+    for name, repeats in (("short", 2), ("long", 24)):
         np.tile(samples, repeats).tofile(tmp_path / f"{name}.cf32")
         tracemalloc.start()
         result = rxlearn.demodulate(tmp_path / f"{name}.cf32", QPSK, aligned=True, output=tmp_path)
@@ -213,6 +213,19 @@ def test_the_interferer_s_own_carrier_line_is_not_taken_for_the_signal_s(radio, 
         assert (
             radio.errors(QPSK, bits, rxlearn.demodulate(heard, QPSK, gmsk_model).bits, any_turn=True) < 0.02
         )
+
+
+@pytest.mark.parametrize("aligned", [True, False])
+@pytest.mark.parametrize("noise", [1, 4, 6])
+def test_a_model_costs_nothing_when_its_interferer_has_gone(radio, gmsk_model, noise, aligned):
+    bits, samples = radio.send(QPSK, 3000)
+    heard = samples + radio.noise(len(samples), noise)
+    results = (
+        rxlearn.demodulate(heard, QPSK, model, aligned=aligned, with_preview=True)
+        for model in (gmsk_model, None)
+    )
+    with_model, without = (radio.errors(QPSK, bits, each.bits, not aligned) for each in results)
+    assert with_model < 1.3 * without + 0.002
 
 
 def test_a_dc_offset_needs_no_model(radio):

@@ -169,7 +169,7 @@ def _describe(result: "Demodulation") -> str:
         )
         wrong = "under 1e-06" if (result.expected_ber or 0) < 1e-6 else f"{result.expected_ber:.1e}"
         lines = [
-            f"{printable(result.file)}: {result.bit_count:,} bits at {result.sinr_db:+.1f} dB SINR, "
+            f"{printable(result.file)}: {result.bit_count:,} bits at {result.sinr_db:+z.1f} dB SINR, "
             f"expected error rate {wrong}",
             f"  carrier {carrier}, {result.sps:.6g} samples a symbol; by {' then '.join(result.route)}",
         ]

@@ -100,8 +100,8 @@ def _describe(result: "InterferenceEvaluation") -> str:
     ]
     for place, level in enumerate(result.sinr_db):
         rates = [f"{curve.ber[place]:.1e}" if curve.ber[place] else "0" for curve in curves]
-        lines.append(row(f"{level:+.0f}", rates, [f"{curve.mse_db[place]:.1f}" for curve in curves]))
-    reaches = ["never" if curve.reach_db is None else f"{curve.reach_db:+.1f} dB" for curve in curves]
+        lines.append(row(f"{level:+z.0f}", rates, [f"{curve.mse_db[place]:.1f}" for curve in curves]))
+    reaches = ["never" if curve.reach_db is None else f"{curve.reach_db:+z.1f} dB" for curve in curves]
     reaches = [
         "<" * (curve.reach_db == result.sinr_db[0]) + text
         for curve, text in zip(curves, reaches, strict=True)

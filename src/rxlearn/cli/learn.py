@@ -88,9 +88,9 @@ def _describe(model: "InterferenceModel") -> str:
 
     def reach(level: float | None) -> str:
         return (
-            f"not even at {highest:+.0f} dB"
+            f"not even at {highest:+z.0f} dB"
             if level is None
-            else f"down to {level:+.0f} dB" + " or lower" * (level == lowest)
+            else f"down to {level:+z.0f} dB" + " or lower" * (level == lowest)
         )
 
     lines = [
@@ -100,7 +100,7 @@ def _describe(model: "InterferenceModel") -> str:
         f"  linear MMSE   {reach(plan.lmmse_reach_db)}",
     ]
     if model.method == "default":
-        holes = ", ".join(f"{level:+.0f}" for level in plan.holes_db)
+        holes = ", ".join(f"{level:+z.0f}" for level in plan.holes_db)
         lines.append(f"  this model    {reach(plan.reach_db)}" + f", but not near {holes} dB" * bool(holes))
         gain = round(model.gain_db or 0)
         bound = "at least" if plan.lmmse_reach_db is None or plan.reach_db == lowest else "about"

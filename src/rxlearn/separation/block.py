@@ -2,13 +2,13 @@
 
 import copy
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from rxlearn.dsp.arrays import Reals, Samples
 from rxlearn.dsp.bands import averaged, coarsened, read_spectrum, signed_bins, spectrum_of, wrapped
-from rxlearn.dsp.decisions import normalised
+from rxlearn.dsp.decisions import Belief, log_likelihoods, normalised, rescaled
 from rxlearn.dsp.spectra import decibels, power
 from rxlearn.frontend.detector import Detector
 from rxlearn.frontend.link import LOCK_NATS, Cleaned, Layout, Link, View
@@ -146,6 +146,21 @@ class Block:
             return None
         self.link, self.energy = best.link, best.energy
         return chosen, best.look
+
+    def copy(self) -> Self:
+        """One whose link stays as it is now, whatever is done to this one's."""
+        other = copy.copy(self)
+        other.link = copy.copy(self.link)
+        return other
+
+    def matched(self) -> Belief:
+        """The symbols by the matched filter alone, with the variance of their scatter."""
+        plain = self.link.matched(self.spectrum[self.link.band.bins(self.layout.length)])
+        return rescaled(Belief(plain, np.ones(plain.shape, np.float32)), self.link.points, 24)
+
+    def decided(self, seen: Belief, name: str) -> Reception | None:
+        """The `reception` of symbols as the linear filter `name` saw them."""
+        return self.reception(log_likelihoods(seen, self.link.points), lambda: seen.mean, (name,))
 
     def reception(self, logs: Reals, seen: Callable[[], Samples], route: tuple[str, ...]) -> Reception | None:
         """The result; or None if it locked to something, but no stretch is much better than a guess."""

@@ -7,7 +7,6 @@ import numpy as np
 
 from rxlearn.dsp.arrays import Reals, Samples
 from rxlearn.dsp.bands import wrapped
-from rxlearn.dsp.decisions import log_likelihoods
 from rxlearn.frontend.pulse_link import CLOCK_TOLERANCE
 from rxlearn.priors.interface import Prior
 from rxlearn.priors.keyed import Keyed
@@ -48,10 +47,10 @@ class PriorSeparator:
         reception = self._attempt(block, samples)
         # The strongest line may have been the interferer's. Only demodulating by each tells them apart.
         if (other := block.link.other_carrier) is not None and (not reception or reception.doubt() > _UNSURE):
-            second = self._attempt(block, samples, other)
-            return (
-                second if second and (not reception or second.doubt() < reception.doubt() / 2) else reception
-            )
+            # On a copy, as the first reception may yet look at its block again.
+            second = self._attempt(block.copy(), samples, other)
+            if second and (not reception or second.doubt() < reception.doubt() / 2):
+                return second
         return reception and _surer(reception, wide)
 
     def _attempt(self, block: Block, samples: Samples, carrier: float | None = None) -> Reception | None:
@@ -59,6 +58,7 @@ class PriorSeparator:
             return None
         step, first = chosen
         later = [self.priors[each] for each in step.route[1:]]
+        untouched = block.copy()
         logs, seen = run_route(block, first, later, step.search)
         route = tuple(each.kind for each in (first.prior, *later))
         if (reception := block.reception(step.calibration.apply(logs), seen, route)) is None:
@@ -67,10 +67,11 @@ class PriorSeparator:
             reception = self.refiner.refine(samples, reception)
         if not step.route or reception.doubt() < _SURE:
             return reception
-        # The interferer may not be as it was recorded, so the linear filter gets its turn.
-        linear = first_decisions(block, block.first_look(None), track=False).seen
-        logs = log_likelihoods(linear, block.link.points)
-        return _surer(reception, block.reception(logs, lambda: linear.mean, (Stationary.kind,)))
+        # The interferer may have changed or gone, so the linear filters get their turn.
+        linear = first_decisions(untouched, untouched.first_look(None), track=False).seen
+        for name, symbols in ((Stationary.kind, linear), ("matched", untouched.matched())):
+            reception = _surer(reception, untouched.decided(symbols, name))
+        return reception
 
     def _choose(self, block: Block, carrier: float | None) -> tuple[Step, Look] | None:
         """The step for this block and its first look, synchronising on the way. None for no lock."""
@@ -123,8 +124,9 @@ class PriorSeparator:
 
 
 def _surer(reception: Reception, rival: Reception | None) -> Reception:
-    """Doubts that are both high are too rough to choose by."""
-    return rival if rival and rival.doubt() < min(0.7 * reception.doubt(), 0.06) else reception
+    """High doubts are rough, so they must differ by more."""
+    doubt = reception.doubt()
+    return rival if rival and rival.doubt() < max(min(0.7 * doubt, 0.06), 0.4 * doubt) else reception
 
 
 def _faded(samples: Samples) -> Samples:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from rxlearn.dsp.arrays import Reals, Samples
-from rxlearn.dsp.decisions import log_likelihoods
 from rxlearn.frontend.detector import Detector
 from rxlearn.separation.block import Block
 from rxlearn.separation.separator import Reception
@@ -31,5 +30,4 @@ class LinearSeparator:
         for _ in range(1 if block.aligned else 3):
             detector = Detector(block.link, track=not block.aligned)
             detector.update(locked[1].view)
-        seen, name = detector.seen, "matched" if self.spectrum is None else "lmmse"
-        return block.reception(log_likelihoods(seen, signal.points), lambda: seen.mean, (name,))
+        return block.decided(detector.seen, "matched" if self.spectrum is None else "lmmse")

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from rxlearn.dsp.arrays import Integers, Reals, Samples
-from rxlearn.dsp.bands import Band
+from rxlearn.dsp.bands import Band, wrapped
 from rxlearn.dsp.beam import beam_search
 from rxlearn.dsp.decisions import Belief
 from rxlearn.dsp.spectra import power
@@ -33,7 +33,7 @@ class WindowSearch:
     def __init__(self, link: PulseLink, tracker: WindowTracker, outer: Band) -> None:
         self._link, self._tracker, length = link, tracker, link.layout.length
         center = round(outer.center * length) / length
-        apart = (link.band.center - center + 0.5) % 1 - 0.5
+        apart = float(wrapped(link.band.center - center))
         wanted = Band(apart * outer.decimation, max(link.band.decimation // outer.decimation, 1))
         self._inner = tracker.window_band(wanted, link.pulse.sps / outer.decimation * _SYMBOLS)
         self._size = 0
