@@ -153,9 +153,13 @@ class Block:
         other.link = copy.copy(self.link)
         return other
 
+    def plain(self) -> Samples:
+        """The symbols by the matched filter alone."""
+        return self.link.matched(self.spectrum[self.link.band.bins(self.layout.length)])
+
     def matched(self) -> Belief:
-        """The symbols by the matched filter alone, with the variance of their scatter."""
-        plain = self.link.matched(self.spectrum[self.link.band.bins(self.layout.length)])
+        """`plain`, with the variance of their scatter."""
+        plain = self.plain()
         return rescaled(Belief(plain, np.ones(plain.shape, np.float32)), self.link.points, 24)
 
     def decided(self, seen: Belief, name: str) -> Reception | None:

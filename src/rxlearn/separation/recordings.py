@@ -65,12 +65,10 @@ def read_recordings(sources: Source | Sequence[Source] | Recordings, options: Re
         names.append(capture.name)
         rates.add(capture.rate_hz)
         tunings.add(capture.frequency_at(0))
-    total = sum(float(power(piece).sum(dtype=float)) for each in pieces for piece in each)
-    if not total:
+    if (scale := _unit_scale([piece for each in pieces for piece in each])) is None:
         raise RxlearnError(
             f"{names[0]}: it is all zeros; record the interferer alone, as the receiver hears it"
         )
-    scale = np.float32((sum(len(piece) for each in pieces for piece in each) / total) ** 0.5)
     scaled = tuple(tuple(piece * scale for piece in each) for each in pieces)
     return Recordings(
         scaled,
@@ -82,10 +80,14 @@ def read_recordings(sources: Source | Sequence[Source] | Recordings, options: Re
 
 def at_unit_power(pieces: list[Samples]) -> list[Samples]:
     """`pieces`, all scaled alike. Silence stays as it is."""
+    scale = _unit_scale(pieces)
+    return pieces if scale is None else [piece * scale for piece in pieces]
+
+
+def _unit_scale(pieces: list[Samples]) -> np.float32 | None:
+    """What brings `pieces` to unit power together, or None for silence."""
     total = sum(float(power(piece).sum(dtype=float)) for piece in pieces)
-    return (
-        [piece * np.float32((sum(map(len, pieces)) / total) ** 0.5) for piece in pieces] if total else pieces
-    )
+    return np.float32((sum(map(len, pieces)) / total) ** 0.5) if total else None
 
 
 def opened(source: Source, options: ReadOptions) -> Capture:

@@ -60,8 +60,7 @@ def run_route(
 
 def _unless_clear(block: Block, logs: Reals) -> Reals:
     """Where the interferer pauses, a prior takes the wanted signal for it. A plain filter won't."""
-    link = block.link
-    plain = link.matched(block.spectrum[link.band.bins(block.layout.length)])
+    link, plain = block.link, block.plain()
     misses = power(plain - link.points[:, None, None]).min(axis=0)
     scatter = averaged(misses, _CLEAR_REACH) + np.float32(1e-4)
     clear = scatter < spacing(link.points) / 30
