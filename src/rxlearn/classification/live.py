@@ -5,7 +5,7 @@ from contextlib import closing
 from dataclasses import replace
 from typing import Any
 
-from rxlearn.captures import ReadOptions
+from rxlearn.captures import ReadOptions, cuts
 from rxlearn.captures.live import (
     INTERVAL_S,
     Batch,
@@ -28,7 +28,7 @@ from rxlearn.frontend.finder import SHORTEST_STRETCH
 from rxlearn.runtime.windows import WindowClassifier
 
 Event = SignalUpdate | Drop | Note | StreamSummary
-_SHORTEST_LIVE_STRETCH = 1 << 16  # fewer samples would resolve too little of a slow stream
+_SHORTEST_CUT = 1 << 16  # fewer samples would resolve too little of a signal that begins in them
 
 
 def classify_stream(
@@ -65,6 +65,9 @@ class _Listener:
         self, stream: Stream, classifier: Classifier, namer: WindowClassifier | None, interval_s: float
     ) -> None:
         self._stream, self._classifier, self._namer, self._crowded = stream, classifier, namer, False
+        # Slow and weak signals do not show in a short cut, so the samples before it are heard again with it.
+        # No file is cut shorter than this, so one that is piped in is heard as the file itself is.
+        self._shortest_heard = pipeline.LONGEST_STRETCH // cuts.SPARE
         self._follower = Follower(
             lambda finding: pipeline.signal_of(finding, stream.rate_hz, stream.frequency_hz),
             pipeline.LONGEST_STRETCH,
@@ -73,8 +76,9 @@ class _Listener:
 
     def events(self) -> Generator[Event, None, None]:
         stream, follower = self._stream, self._follower
+        margins = max(self._shortest_heard - _SHORTEST_CUT, 0), 0
         try:
-            with closing(stream.batches(pipeline.LONGEST_STRETCH, _SHORTEST_LIVE_STRETCH)) as batches:
+            with closing(stream.batches(pipeline.LONGEST_STRETCH, _SHORTEST_CUT, margins)) as batches:
                 for event in batches:
                     if isinstance(event, Batch):
                         yield from self._hear(event)
@@ -97,7 +101,9 @@ class _Listener:
         capture, namer = batch.capture, self._namer
         if len(capture) < SHORTEST_STRETCH:
             return
-        heard = pipeline.hear(capture, (0, len(capture)), self._classifier, with_previews=False)
+        new = batch.start - batch.origin
+        span = min(max(len(capture) - self._shortest_heard, 0), new), len(capture)
+        heard = pipeline.hear(capture, span, self._classifier, with_previews=False, since=new)
         if heard.crowded and not self._crowded:
             self._crowded = True
             yield Note(f"at times {pipeline.CROWDED}; narrow --band")

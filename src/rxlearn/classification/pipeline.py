@@ -45,17 +45,24 @@ def _within(capture: Capture, low: float, high: float) -> bool:
     return chosen is None or overlap(chosen, (low, high)) > min(high - low, chosen[1] - chosen[0]) / 2
 
 
-def hear(capture: Capture, span: tuple[int, int], classifier: Classifier, with_previews: bool) -> Heard:
-    """Find, name and measure what is in one stretch."""
+def hear(
+    capture: Capture, span: tuple[int, int], classifier: Classifier, with_previews: bool, since: int = 0
+) -> Heard:
+    """Find, name and measure what is in one stretch, unless it has ended by sample `since`."""
     view = survey(Stretch.of(capture, span[0], span[1] - span[0]))
     # The whole band is searched even so: the floor and a signal's own edges may lie outside the chosen one.
     band = capture.band or (-1, 1)
-    regions = [region for region in find_regions(view) if overlap(band, (region.low, region.high)) > 0]
+    regions = [
+        region
+        for region in find_regions(view)
+        if overlap(band, (region.low, region.high)) > 0 and span[0] + region.span[1] > since
+    ]
     chosen = [region for rank, region in enumerate(regions) if rank < MOST_REGIONS or region.plateau]
     # A stretch that is heard alone shares its regions among the cores.
     examined = ordered_map(lambda region: examine(region, classifier, with_previews), chosen)
+    findings = itertools.chain.from_iterable(examined)
     return Heard(
-        [finding for findings in examined for finding in findings if _within(capture, *finding.band)],
+        [each for each in findings if each.stop > since and _within(capture, *each.band)],
         len(chosen) < len(regions),
         previews.thumbnail(view, view.stretch.count / len(capture)) if with_previews else None,
     )
