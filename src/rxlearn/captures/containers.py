@@ -26,6 +26,8 @@ def read_container(path: Path, options: ReadOptions) -> Recording:
         if re.match(r"-$|(tcp|ipc):/", str(path)):
             raise RxlearnError("only classify and demodulate read a stream; save it to a file")
         raise RxlearnError("no such file")
+    if path.is_socket():
+        raise RxlearnError(f"it is a socket; classify and demodulate read ZeroMQ's as ipc://{path}")
     if not path.is_file():
         what = "a folder; name the captures in it" if path.is_dir() else "a pipe or device; save it to a file"
         raise RxlearnError(f"it is {what}")

@@ -11,7 +11,7 @@ from rxlearn.captures.live.intake import WhenBehind
 from rxlearn.captures.live.pipes import read_path, read_pipe
 from rxlearn.captures.live.stream import Stream
 from rxlearn.captures.options import ReadOptions, select_band
-from rxlearn.errors import RxlearnError
+from rxlearn.errors import RxlearnError, naming
 
 StreamSource = str | os.PathLike[str] | IO[bytes]
 _STANDARD_INPUT = 0
@@ -47,9 +47,10 @@ def open_stream(
     path = os.fspath(source) if isinstance(source, str | os.PathLike) else None
     name = "standard input" if path == "-" else path or "stream"
     try:
-        return _open(name, source if path is None else path, options, when_behind)
-    except RxlearnError as error:
-        raise RxlearnError(f"{name}: {error}") from None
+        with naming(name):
+            return _open(name, source if path is None else path, options, when_behind)
+    except OSError as error:
+        raise RxlearnError(f"{name}: {error.strerror}") from None
 
 
 def _open(name: str, source: StreamSource, options: ReadOptions, when_behind: WhenBehind | None) -> Stream:

@@ -1,9 +1,11 @@
 """Samples from a ZeroMQ PUB or PUSH socket, such as GNU Radio's sinks."""
 
+import os
 import socket
 import time
 from collections.abc import Generator
 from contextlib import closing
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import zmq
@@ -21,9 +23,10 @@ _LONGEST_LEAP, _FASTEST_RATE_HZ = 1 << 28, 1e9
 
 def endpoint(address: str) -> str:
     """What to connect to. ZeroMQ itself would try a misspelt address for ever, and in silence."""
-    if address.startswith("ipc://") and address != "ipc://":
-        return address
     try:
+        if address.startswith("ipc://") and (path := address.removeprefix("ipc://")):
+            _check_socket_file(path)
+            return address
         parts = urlsplit(address)
         host, port = parts.hostname, parts.port
         if address.rstrip("/") != f"tcp://{parts.netloc}" or not host or not port or "@" in address:
@@ -38,6 +41,19 @@ def endpoint(address: str) -> str:
     # Senders listen on IPv4 unless they are told otherwise.
     family, *_, place = min(found, key=lambda each: each[0] != socket.AF_INET)
     return f"tcp://[{place[0]}]:{port}" if family == socket.AF_INET6 else f"tcp://{place[0]}:{port}"
+
+
+def _check_socket_file(name: str) -> None:
+    """The file may be missing, and its folder too: a sender that has not started will make them."""
+    if len(name.encode()) > zmq.IPC_PATH_MAX_LEN > 0:
+        raise RxlearnError(f"a socket's path is at most {zmq.IPC_PATH_MAX_LEN} bytes; use a shorter path")
+    path = Path(name)
+    if path.is_dir():
+        raise RxlearnError("it is a folder; name the sender's socket file")
+    if path.exists() and not os.access(path, os.W_OK):
+        raise RxlearnError("no permission to connect; make the socket file writable, or run as its owner")
+    if not path.parent.exists() and ("/" / path.parent).exists():
+        raise RxlearnError(f"an absolute path takes three slashes: ipc:///{name}")
 
 
 def _messages(address: str) -> Generator[tuple[memoryview, bool] | None, None, None]:
