@@ -82,6 +82,7 @@ def test_blue(tmp_path, iq):
     capture = open_capture(tmp_path / "a.tmp")
     assert (capture.rate_hz, capture.frequency_at(0), capture.time_at(0).year) == (48000, 145.8e6, 1970)
     assert_array_equal(capture.read(), iq)
+    assert "its header says cf32_le" in open_capture(tmp_path / "a.tmp", ReadOptions(format="ci8")).notes[0]
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -52,6 +52,8 @@ def test_options_beat_the_name(tmp_path, iq):
     capture = open_capture(path, ReadOptions(format="cf32_le", rate_hz=1e6))
     assert (len(capture), capture.rate_hz, capture.frequency_at(0)) == (len(iq), 1e6, 433.92e6)
     assert capture.sources == {"format": "option", "rate": "option", "frequency": "file name"}
+    assert capture.notes == ("read as cf32_le because of --format, but its name says cu8",)
+    assert open_capture(path, ReadOptions(format="CU8_LE")).notes == ()
 
 
 @pytest.mark.parametrize("zero", [127, 127.4, 128])

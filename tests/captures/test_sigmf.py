@@ -115,3 +115,19 @@ def test_archives(pair, iq, tmp_path, monkeypatch, packing):
         monkeypatch.setattr(sigmf_archive, "MAX_EXPANDED_BYTES", 1000)
         with pytest.raises(RxlearnError, match="unpack it first"):
             open_capture(path)
+
+
+@pytest.mark.parametrize("value", ["n/a", -1e99, [1e6], 0, None])
+def test_a_value_that_cannot_be_used_is_noted_once(pair, iq, value):
+    captures = [{"sample_start": start, "frequency": value, "datetime": value} for start in (0, 9)]
+    capture = open_capture(pair(iq.tobytes(), captures, sample_rate=value))
+    assert (capture.rate_hz, capture.frequency_at(0), capture.time_at(0)) == (None, None, None)
+    keys = ["core:sample_rate", "core:frequency", "core:datetime"] if value else []
+    assert [note.split()[0] for note in capture.notes] == keys
+
+
+def test_a_format_that_contradicts_the_metadata_is_noted(pair, iq):
+    options = ReadOptions(format="ci16_le")
+    assert "its metadata says cf32_le" in open_capture(pair(iq.tobytes()), options).notes[0]
+    for datatype in ("CI16", "floats", None):
+        assert open_capture(pair(iq.tobytes(), datatype=datatype), options).notes == ()

@@ -5,7 +5,7 @@ import struct
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from rxlearn.captures.datatypes import parse_datatype
+from rxlearn.captures.datatypes import contradiction, parse_datatype
 from rxlearn.captures.frames import run_frames, whole_samples
 from rxlearn.captures.options import ReadOptions
 from rxlearn.captures.recording import Recording, Segment, stated_hertz, stated_rate
@@ -30,11 +30,10 @@ def read_blue(path: Path, data: mmap.mmap, options: ReadOptions) -> Recording:
     if detached or kind // 1000 != 1 or not (_BLOCK <= start <= len(data) and size >= 0):
         raise RxlearnError("only BLUE type 1000 with its data attached can be read; convert it to SigMF")
     suffix = "_le" if data[8:12] == b"EEEI" else "_be"
-    datatype = parse_datatype(
-        options.format or _MODES.get(mode, mode) + _NUMBERS.get(number, number) + suffix
-    )
+    stated = _MODES.get(mode, mode) + _NUMBERS.get(number, number) + suffix
+    datatype = parse_datatype(options.format or stated)
 
-    notes: list[str] = []
+    notes = contradiction(datatype, stated, "header")
     if size > len(data) - start:
         notes.append(f"the header says {size:.0f} bytes of samples, but there are {len(data) - start:.0f}")
     runs = (whole_samples(int(start), int(min(size, len(data) - start)), datatype.size, notes),)

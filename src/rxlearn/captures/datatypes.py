@@ -1,6 +1,7 @@
 """SigMF's names for sample encodings."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 
 from rxlearn.errors import RxlearnError
@@ -47,3 +48,11 @@ def parse_datatype(text: str) -> Datatype:
         )
     width = int(match[2][1:]) // 8
     return Datatype(match[1] == "c", match[2][0].replace("s", "i"), width, match[3] == "be" and width > 1)
+
+
+def contradiction(chosen: Datatype, stated: object, source: str) -> list[str]:
+    """A note if `--format` chose another datatype than the valid one that a file's `source` states."""
+    with suppress(RxlearnError):
+        if (own := parse_datatype(str(stated))) != chosen:
+            return [f"read as {chosen} because of --format, but its {source} says {own}"]
+    return []

@@ -4,7 +4,7 @@ import mmap
 import re
 from pathlib import Path
 
-from rxlearn.captures.datatypes import parse_datatype
+from rxlearn.captures.datatypes import contradiction, parse_datatype
 from rxlearn.captures.frames import run_frames, whole_samples
 from rxlearn.captures.names import read_name
 from rxlearn.captures.options import ReadOptions
@@ -40,14 +40,15 @@ def refuse_impostor(data: mmap.mmap) -> None:
 
 def read_raw(path: Path, data: mmap.mmap, options: ReadOptions) -> Recording:
     refuse_impostor(data)
-    name = options.format or read_name(path.name).format
+    named = read_name(path.name).format
+    name = options.format or named
     if name is None:
         raise RxlearnError(
             "its name does not say how the samples are stored; give --format, such as cu8 (RTL-SDR), "
             "ci8 (HackRF), ci16_le (USRP, Pluto, bladeRF) or cf32_le (GNU Radio)"
         )
     datatype = parse_datatype(name)
-    notes: list[str] = []
+    notes = contradiction(datatype, named, "name")
     runs = (whole_samples(0, len(data), datatype.size, notes),)
     frames = run_frames(data, runs, datatype, channel=options.channel)
     source = "option" if options.format else "file name"

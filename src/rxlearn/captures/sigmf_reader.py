@@ -1,17 +1,20 @@
 """SigMF recordings: where the metadata says the samples lie, and what it says of them."""
 
 import mmap
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from rxlearn.captures.datatypes import parse_datatype
+from rxlearn.captures.datatypes import contradiction, parse_datatype
 from rxlearn.captures.frames import Run, map_file, run_frames, whole_samples
 from rxlearn.captures.options import ReadOptions
 from rxlearn.captures.raw import refuse_impostor
 from rxlearn.captures.recording import Recording, Segment, stated_hertz, stated_rate
 from rxlearn.captures.sigmf_metadata import dataset_path, parse_metadata, parse_time, whole_number
 from rxlearn.errors import RxlearnError
+
+T = TypeVar("T")
 
 
 def read_pair(meta_path: Path, options: ReadOptions, data_path: Path | None = None) -> Recording:
@@ -41,7 +44,7 @@ def describe_dataset(
         raise RxlearnError("its metadata has no core:datatype; give --format")
     datatype = parse_datatype(str(name))
     channels = whole_number(fields, "core:num_channels") or 1
-    notes = []
+    notes = contradiction(datatype, fields.get("core:datatype"), "metadata")
     if channels > 1 and options.channel is None:
         notes.append(f"read channel 0 of {channels}; --channel chooses another")
 
@@ -66,20 +69,30 @@ def describe_dataset(
             offset, done = offset + count * stride + header, done + count
     runs.append(whole_samples(offset, end - offset, stride, notes))
 
+    ignored: dict[str, str] = {}
+
+    def stated(entry: dict[str, Any], key: str, parse: Callable[[object], T | None]) -> T | None:
+        value = parse(written := entry.get(key))
+        if written and value is None:  # Recorders write 0 or nothing for what they do not know.
+            ignored.setdefault(key, f"{key} is {str(written)[:40]!r} in its metadata, and was ignored")
+        return value
+
+    rate_hz = stated(fields, "core:sample_rate", stated_rate)
+    segments = tuple(
+        Segment(
+            start,
+            stated(capture if "core:frequency" in capture else fields, "core:frequency", stated_hertz),
+            stated(capture, "core:datetime", parse_time),
+        )
+        for start, capture in zip(starts or [0], captures or [fields], strict=True)
+    )
     return Recording(
         "SigMF",
         run_frames(data, runs, datatype, channels, options.channel),
         format_from="option" if options.format else "metadata",
-        rate_hz=stated_rate(fields.get("core:sample_rate")),
-        segments=tuple(
-            Segment(
-                start,
-                stated_hertz(capture.get("core:frequency", fields.get("core:frequency"))),
-                parse_time(capture.get("core:datetime")),
-            )
-            for start, capture in zip(starts or [0], captures or [fields], strict=True)
-        ),
-        notes=tuple(notes),
+        rate_hz=rate_hz,
+        segments=segments,
+        notes=(*notes, *ignored.values()),
         runs=tuple(run for run in runs if run.count),
         metadata=metadata,
         first_index=first_index,
