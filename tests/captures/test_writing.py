@@ -1,3 +1,4 @@
+import contextlib
 import json
 from datetime import UTC, datetime
 
@@ -78,6 +79,14 @@ def test_inputs_are_never_outputs(pair, iq, tmp_path):
             extract(open_capture(path), output)
         with pytest.raises(RxlearnError, match="inputs never change"):
             annotate(open_capture(path), [FOUND], output)
+
+
+def test_a_cut_does_not_stand_in_for_an_upper_case_input(pair, iq, tmp_path):
+    source = pair(iq.tobytes()).rename(tmp_path / "rec.SIGMF-META")
+    (tmp_path / "rec.sigmf-data").rename(tmp_path / "rec.SIGMF-DATA")
+    with contextlib.suppress(RxlearnError):  # Where case does not count, the output is the input.
+        extract(open_capture(source), tmp_path / "rec", count=10)
+    assert_array_equal(open_capture(source).read(), iq)
 
 
 @pytest.mark.parametrize("folder", [".", "elsewhere"])

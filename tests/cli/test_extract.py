@@ -6,8 +6,6 @@ import sigmf
 
 from rxlearn.captures import open_capture, write_sigmf
 from rxlearn.cli import main
-from rxlearn.synthesis.draws import noise
-from rxlearn.synthesis.emitters import emit
 from rxlearn.synthesis.linear import Linear
 
 TONE = np.exp(-2j * np.pi * 0.1 * np.arange(50_000)).astype(np.complex64)
@@ -50,12 +48,11 @@ def test_refusals_write_nothing(tmp_path, capsys, arguments, hint):
 
 
 @pytest.fixture
-def pair():
-    rng = np.random.default_rng(0)
-    samples = noise(rng, 80_000)
-    emit(samples, "qpsk", [(10_000, 40_000)], 0.2, 0.06, 25, rng, Linear("qpsk", 0.05))
-    emit(samples, "bpsk", [(30_000, 70_000)], -0.3, 0.024, 18, rng, Linear("bpsk", 0.02))
-    samples.tofile("pair.cf32")
+def pair(make_air):
+    air = make_air(80_000)
+    air.add(Linear("qpsk", 0.05), 0.2, 0.06, 25, [(10_000, 40_000)])
+    air.add(Linear("bpsk", 0.02), -0.3, 0.024, 18, [(30_000, 70_000)])
+    air.samples.tofile("pair.cf32")
     return ["extract", "pair.cf32", "--rate", "1M", "--frequency", "100M", "-o", "a.sigmf-meta"]
 
 
@@ -92,3 +89,9 @@ def test_an_earlier_cut_is_replaced_but_a_recording_is_not(capsys):
     for count in ("10", "20"):
         assert main(["extract", "source.sigmf-meta", "--duration", count, "-o", "cut.sigmf-meta"]) == 0
     assert len(open_capture("cut.sigmf-meta")) == 20
+
+
+def test_a_recording_is_refused_before_the_search_for_a_signal(capsys):
+    write_sigmf("precious", TONE)
+    assert main([*READ, "--signal", "9", "-o", "precious"]) == 1
+    assert "not an earlier cut" in capsys.readouterr().err

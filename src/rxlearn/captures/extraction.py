@@ -36,8 +36,7 @@ def extract(
         band: (low, high) in cycles a sample; by default the capture's own. It is moved to the centre,
             filtered, and decimated to the lowest round rate that passes it flat.
     """
-    capture.refuse_as_output(*pair_paths(output))
-    _refuse_a_recording(*pair_paths(output))
+    check_extract_output(capture, output)
     stop = len(capture) if count is None else min(start + count, len(capture))
     if not 0 <= start < stop:
         raise RxlearnError(f"{capture.name}: samples {start} to {stop} are not among its {len(capture)}")
@@ -95,8 +94,10 @@ def extract(
     )
 
 
-def _refuse_a_recording(meta_path: Path, data_path: Path) -> None:
-    """An earlier cut can be made again; somebody's recording cannot."""
+def check_extract_output(capture: Capture, output: str | os.PathLike[str]) -> None:
+    """Raise if `output` is the input or another recording. Only an earlier cut can be made again."""
+    meta_path, data_path = pair_paths(output)
+    capture.refuse_as_output(meta_path, data_path)
     earlier_cut = meta_path.is_file() and _MARK.encode() in meta_path.read_bytes()
     for path in () if earlier_cut else (meta_path, data_path):
         if path.is_file() and path.stat().st_size:

@@ -87,9 +87,9 @@ def format_time(time: datetime) -> str:
 
 
 def sibling(path: Path, suffix: str) -> Path:
-    """The other file of a pair, in whichever case its extension exists."""
-    upper = path.with_suffix(suffix.upper())
-    return upper if not path.with_suffix(suffix).exists() and upper.exists() else path.with_suffix(suffix)
+    """The other file of a pair, in whichever case its extension exists; if in both, in that of `path`."""
+    lower, upper = path.with_suffix(suffix), path.with_suffix(suffix.upper())
+    return upper if upper.exists() and (path.suffix.isupper() or not lower.exists()) else lower
 
 
 def dataset_path(meta_path: Path, metadata: dict[str, Any]) -> Path:

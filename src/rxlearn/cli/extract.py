@@ -6,8 +6,7 @@ from typing import Annotated, Any
 from cyclopts import Parameter
 
 from rxlearn import captures
-from rxlearn.captures.extraction import MAX_DECIMATION
-from rxlearn.captures.sigmf_writer import pair_paths
+from rxlearn.captures.extraction import MAX_DECIMATION, check_extract_output
 from rxlearn.classification.results import Signal
 from rxlearn.cli.batch import run_batch
 from rxlearn.cli.classifying import classify_with_progress, load_model
@@ -58,7 +57,7 @@ def extract(
         source = captures.open_capture(name, options)
         if signal is None:
             return captures.open_capture(captures.extract(source, output))
-        source.refuse_as_output(*pair_paths(output))
+        check_extract_output(source, output)
         found = classify_with_progress(source, load_model(model)).signals
         if signal > len(found):
             raise RxlearnError(
