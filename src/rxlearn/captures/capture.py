@@ -18,7 +18,7 @@ from rxlearn.captures.names import NameFacts, read_name
 from rxlearn.captures.options import ReadOptions, select_band, select_stretch
 from rxlearn.captures.recording import Recording, Segment
 from rxlearn.dsp.arrays import Samples
-from rxlearn.errors import RxlearnError
+from rxlearn.errors import RxlearnError, naming
 
 _DEFAULTS = ReadOptions()
 
@@ -159,12 +159,11 @@ def open_capture(source: str | os.PathLike[str] | NDArray[Any], options: ReadOpt
     """
     name = os.fspath(source) if isinstance(source, str | os.PathLike) else "array"
     try:
-        if isinstance(source, str | os.PathLike):
-            return Capture(name, Path(name), read_container(Path(name), options), options)
-        recording = Recording("array", array_frames(np.asarray(source), options.channel))
-        return Capture(name, None, recording, options)
-    except RxlearnError as error:
-        raise RxlearnError(f"{name}: {error}") from error.__cause__
+        with naming(name):
+            if isinstance(source, str | os.PathLike):
+                return Capture(name, Path(name), read_container(Path(name), options), options)
+            recording = Recording("array", array_frames(np.asarray(source), options.channel))
+            return Capture(name, None, recording, options)
     except OSError as error:
         raise RxlearnError(f"{name}: {error.strerror or error}") from error
     except MemoryError as error:

@@ -36,6 +36,15 @@ def zip_expansion(members: Iterable["ZipInfo"]) -> int:
     return total
 
 
+def stored_array(file: Any, name: str) -> Any:
+    """The dataset `name` of an HDF5 `file`, or None unless its values lie in that file itself."""
+    import h5py
+
+    # Links, external storage and virtual datasets could name any other file on the reader's machine.
+    array = file[name] if isinstance(file.get(name, getlink=True), h5py.HardLink) else None
+    return array if isinstance(array, h5py.Dataset) and not (array.external or array.is_virtual) else None
+
+
 def check_chunks(array: Any) -> None:
     """Raise if one short read of the HDF5 dataset `array` would expand a vast chunk."""
     chunk_bytes = math.prod(array.chunks or (0,)) * array.dtype.itemsize

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from rxlearn.captures.frames import array_frames
-from rxlearn.captures.limits import check_chunks, check_expansion
+from rxlearn.captures.limits import check_chunks, check_expansion, stored_array
 from rxlearn.captures.matlab5 import list_variables
 from rxlearn.captures.options import ReadOptions
 from rxlearn.captures.recording import Recording, Segment, stated_hertz, stated_rate
@@ -72,13 +72,11 @@ def _list_datasets(path: Path) -> dict[str, Any]:
 
     # The cache must hold a whole chunk, or each short read would inflate it again.
     file = h5py.File(path, "r", rdcc_nbytes=64 << 20)
-    # Links and external storage could name any other file, and MATLAB writes neither.
-    items = {key: file[key] for key in file if isinstance(file.get(key, getlink=True), h5py.HardLink)}
     arrays = {
         key: item
-        for key, item in items.items()
-        if isinstance(item, h5py.Dataset)
-        and not (item.external or item.is_virtual or "MATLAB_empty" in item.attrs)
+        for key in file
+        if (item := stored_array(file, key)) is not None
+        and "MATLAB_empty" not in item.attrs
         and np.bytes_(item.attrs.get("MATLAB_class", "double")).decode().startswith(_NUMERIC)
     }
     for array in arrays.values():

@@ -7,7 +7,7 @@ from cyclopts import Parameter
 
 from rxlearn.captures import ReadOptions
 from rxlearn.dsp.units import parse_hertz
-from rxlearn.errors import RxlearnError
+from rxlearn.errors import RxlearnError, naming
 
 # These may start with a minus sign, which would otherwise read as another option.
 Hertz = Annotated[str | None, Parameter(allow_leading_hyphen=True, metavar="HZ")]
@@ -62,10 +62,8 @@ AS_RECORDED = Reading()
 
 
 def hertz(option: str, text: str | None) -> float | None:
-    try:
+    with naming(option):
         return None if text is None else parse_hertz(text)
-    except RxlearnError as error:
-        raise RxlearnError(f"{option}: {error}") from None
 
 
 def parse_fraction(option: str, text: str) -> float:

@@ -12,7 +12,7 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from rxlearn.captures.limits import check_chunks, check_expansion, is_too_deep
+from rxlearn.captures.limits import check_chunks, check_expansion, is_too_deep, stored_array
 from rxlearn.datasets.dataset import Dataset, damaged
 from rxlearn.datasets.hdf5_heap import has_endless_heap
 from rxlearn.datasets.layout import COLUMNS, FORMAT, FORMAT_VERSION, column_shape
@@ -104,9 +104,7 @@ def _opened(path: Path) -> Iterator[h5py.File]:
 
 
 def _array(file: h5py.File, name: str, path: Path) -> h5py.Dataset:
-    # HDF5 can point into other files, which a dataset from someone else has no business reading.
-    array = file[name] if isinstance(file.get(name, getlink=True), h5py.HardLink) else None
-    if not isinstance(array, h5py.Dataset) or array.external or array.is_virtual:
+    if (array := stored_array(file, name)) is None:
         raise damaged(path, f"'{name}' is not in the file")
     return array
 

@@ -97,9 +97,8 @@ def _propagated(wave: Samples, modulation: str, bandwidth: float, rng: Generator
     if chance(rng, 0.25):
         fades = wander(rng, count, max(count / log_uniform(rng, 0.5, 10), 150 / bandwidth))
         wave = wave * np.exp(rng.uniform(0.05, 0.5) * care * fades)
-    if family in ("ask", "fsk", "carrier") and chance(
-        rng, 0.15
-    ):  # a synthesiser's jitter, far faster than keying
+    if family in ("ask", "fsk", "carrier") and chance(rng, 0.15):
+        # A synthesiser's jitter, far faster than keying.
         jitter = wander(rng, count, 1 / bandwidth / log_uniform(rng, 2, 60))
         wave = wave * phasor(np.float32(log_uniform(rng, 0.04, 0.3)) * jitter)
     if chance(rng, 0.55):
