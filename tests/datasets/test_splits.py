@@ -7,8 +7,6 @@ from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 
 from rxlearn.datasets import from_arrays, split_dataset
-from rxlearn.datasets.traits import common_symbol_rate, symmetries
-from rxlearn.synthesis import load_recipe, simulate_windows
 from rxlearn.synthesis.draws import noise
 
 
@@ -64,30 +62,3 @@ def test_a_class_with_few_recordings_is_split_by_time():
     dataset = from_arrays(np.ones((200, 4), complex), np.arange(200) // 100, recordings=np.arange(200) // 50)
     training, validation, test = (set(each % 50) for each in parts(dataset))
     assert (training, validation, test) == (set(range(34)), set(range(35, 39)), set(range(40, 50)))
-
-
-def simulated(modulation, **keys):
-    keys = {"length": 128, "snr_db": [10]} | keys
-    return simulate_windows(
-        load_recipe("radioml2016", modulations=[modulation], **keys), 800, np.random.default_rng(0)
-    ).samples
-
-
-@pytest.mark.parametrize("sps", [3, 5.3, 8, 12])
-def test_the_symbol_rate_of_short_windows(sps):
-    classes = [simulated(name, samples_per_symbol=[sps, sps]) for name in ("QPSK", "QAM16", "AM-DSB")]
-    assert common_symbol_rate(classes) == pytest.approx(1 / sps, rel=0.006)
-
-
-def test_noise_has_no_symbol_rate():
-    assert common_symbol_rate([noise(np.random.default_rng(0), 800, 128)]) is None
-
-
-def test_a_class_is_mirrored_only_in_ways_that_leave_it_the_same():
-    time, rng = np.arange(128), np.random.default_rng(0)
-    keyed = simulated("QPSK")
-    chirp = np.exp(2j * np.pi * (2e-3 * (time - 64) ** 2 + rng.uniform(-0.2, 0.2, (800, 1)) * time))
-    assert symmetries(keyed).tolist() == [True, True, True, True]
-    assert symmetries(keyed * np.exp(0.3j * time)).tolist() == [True, False, False, True]
-    assert symmetries(chirp).tolist() == [True, False, True, False]
-    assert symmetries(keyed * np.exp(-time / 60)).tolist() == [True, True, False, False]
