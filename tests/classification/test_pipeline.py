@@ -1,6 +1,7 @@
 import json
 import pickle
 import shutil
+from datetime import UTC, datetime
 
 import numpy as np
 import pytest
@@ -84,14 +85,15 @@ def test_an_overloaded_receiver_does_not_change_the_answer(air, modulation):
 def test_fields_in_hertz_seconds_and_utc(air, tmp_path):
     air.add(PLANTED["qpsk"], center=-0.2, level_db=30)
     air.add(PLANTED["2fsk"], bursts=[(60_000, 120_000)])
-    path = write_sigmf(tmp_path / "scene.sigmf-meta", air.samples, rate_hz=1e6, frequency_hz=433e6)
+    noon = datetime(2024, 5, 1, 12, tzinfo=UTC)
+    path = write_sigmf(tmp_path / "scene.sigmf-meta", air.samples, rate_hz=1e6, frequency_hz=433e6, time=noon)
     result = rxlearn.classify(path, start=10_000)
     assert [signal.modulation for signal in result.signals] == ["qpsk", "2fsk"]
     first = json.loads(json.dumps(result.to_dict()))["signals"][0]
     assert first["frequency_hz"] == pytest.approx(432.8e6, abs=2e3)
     assert first["symbol_rate_hz"] == pytest.approx(50e3, rel=1e-3)
     assert (first["start_s"], first["duration_s"]) == pytest.approx((0.02, 0.08), abs=1e-4)
-    assert first["utc"] is None
+    assert (datetime.fromisoformat(first["utc"]) - noon).total_seconds() == pytest.approx(0.02, abs=1e-4)
     assert pickle.loads(pickle.dumps(result)) == result
 
 

@@ -6,7 +6,7 @@ from scipy import signal
 
 from rxlearn.captures import open_capture
 from rxlearn.dsp.tuning import tone
-from rxlearn.frontend.finder import find_regions
+from rxlearn.frontend.finder import regions_in
 from rxlearn.frontend.floor import estimate_floor
 from rxlearn.frontend.patches import trains
 from rxlearn.frontend.survey import Stretch, survey
@@ -25,7 +25,7 @@ def view_of(samples):
 
 
 def found(samples):
-    return [region for region in find_regions(view_of(samples)) if not region.plateau]
+    return [region for region in regions_in(samples) if not region.plateau]
 
 
 def middle(region):
@@ -128,7 +128,7 @@ def test_images_and_overload_products_are_not_signals(air):
 
 def test_a_signal_that_fills_the_band_is_offered_as_a_plateau(air):
     air.add(Ofdm(64, 60, 16, 1.05), center=0, width=1, bursts=[(0, 1 << 17)])
-    widest = max(find_regions(view_of(air.samples)), key=lambda region: region.high - region.low)
+    widest = max(regions_in(air.samples), key=lambda region: region.high - region.low)
     assert widest.high - widest.low > 0.9 and widest.span == (0, 1 << 17)
 
 

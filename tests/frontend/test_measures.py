@@ -1,14 +1,12 @@
 import numpy as np
 import pytest
 
-from rxlearn.captures import open_capture
 from rxlearn.dsp.constellations import constellation
 from rxlearn.frontend.baseband import isolate
 from rxlearn.frontend.edges import timed_trains
-from rxlearn.frontend.finder import find_regions
+from rxlearn.frontend.finder import regions_in
 from rxlearn.frontend.snr import snr_db
-from rxlearn.frontend.survey import Stretch, survey
-from rxlearn.frontend.symbol_rate import symbol_rate
+from rxlearn.frontend.symbol_rate import find_timing
 from rxlearn.frontend.symbols import constellation_of
 from rxlearn.synthesis import impairments
 from rxlearn.synthesis.analog import Carrier
@@ -21,7 +19,7 @@ from rxlearn.synthesis.payload import Framing
 
 
 def listen(samples):
-    regions = find_regions(survey(Stretch.of(open_capture(samples))))
+    regions = regions_in(samples)
     region = max(regions, key=lambda each: (not each.plateau, each.power * each.on_samples))
     return isolate(region), region
 
@@ -75,12 +73,13 @@ def test_ends_are_found_far_finer_than_a_row(make_air):
 )
 def test_symbol_rate_counts_the_shortest_element(air, modulation, transmitter):
     air.add(transmitter, center=0.1, level_db=22)
-    assert symbol_rate(*listen(air.samples), modulation) == pytest.approx(transmitter.symbol_rate, rel=0.005)
+    timing = find_timing(*listen(air.samples), modulation)
+    assert timing.rate == pytest.approx(transmitter.symbol_rate, rel=0.005)
 
 
 def test_noise_has_no_clock(air):
     look, region = listen(air.samples)
-    assert [symbol_rate(look, region, name) for name in ("qpsk", "ofdm", "fm")] == [None] * 3
+    assert [find_timing(look, region, name).rate for name in ("qpsk", "ofdm", "fm")] == [None] * 3
 
 
 @pytest.mark.parametrize("name", ["bpsk", "qpsk", "16qam", "64qam"])
@@ -101,4 +100,4 @@ def test_snr_is_not_measured_against_a_stopband(air, modulation, transmitter, wi
     gain = impairments.lowpass_response(np.fft.fftfreq(1 << 17), 0.165, 30) + 1e-3
     look, region = listen(impairments.apply_response(air.samples, gain))
     assert look.snr_db > 30
-    assert snr_db(look, region, modulation, transmitter.symbol_rate) == pytest.approx(8, abs=2)
+    assert snr_db(look, region, modulation, find_timing(look, region, modulation)) == pytest.approx(8, abs=2)

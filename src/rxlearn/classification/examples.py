@@ -5,13 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.random import Generator
 
-from rxlearn.captures import open_capture
 from rxlearn.classification.features import Features, describe
 from rxlearn.classification.model import CLASSES, NOISE
 from rxlearn.dsp import spectra
+from rxlearn.dsp.bands import wrapped
 from rxlearn.frontend.baseband import Baseband, isolate
-from rxlearn.frontend.finder import Region, find_regions
-from rxlearn.frontend.survey import Stretch, survey
+from rxlearn.frontend.finder import Region, regions_in
 from rxlearn.synthesis.emitters import Emission
 from rxlearn.synthesis.scenes import Scene
 
@@ -28,7 +27,7 @@ def _time_heard(emission: Emission, region: Region) -> int:
 
 def _share_inside(emission: Emission, region: Region) -> float:
     size = len(emission.density)
-    offsets = (spectra.frequencies(size) - (region.low + region.high) / 2 + 0.5) % 1 - 0.5
+    offsets = wrapped(spectra.frequencies(size) - (region.low + region.high) / 2)
     inside = np.abs(offsets) <= (region.high - region.low) / 2 + 1 / size
     return float(emission.density[inside].sum() / emission.density.sum())
 
@@ -75,8 +74,7 @@ def _label(source: Emission | str, region: Region, look: Baseband) -> str | None
 
 def scene_examples(scene: Scene, rng: Generator) -> Iterator[tuple[Features, int]]:
     """Features and class index for the regions that the front end finds in `scene`."""
-    capture = open_capture(scene.samples.real if scene.is_real else scene.samples)
-    regions = find_regions(survey(Stretch.of(capture)))
+    regions = regions_in(scene.samples.real if scene.is_real else scene.samples)
     spare = _MOST_EMPTY
     for index in rng.permutation(len(regions)):
         region = regions[index]

@@ -11,12 +11,13 @@ from rxlearn.classification.features import describe
 from rxlearn.classification.model import NOISE, Classifier, pooled
 from rxlearn.classification.results import LEAST_CONFIDENCE, Preview
 from rxlearn.dsp import spectra
+from rxlearn.dsp.bands import wrapped
 from rxlearn.dsp.modulations import FAMILIES, FAMILY_OF
 from rxlearn.frontend.baseband import Baseband, isolate, looks_available
 from rxlearn.frontend.edges import timed_trains
 from rxlearn.frontend.finder import Region
 from rxlearn.frontend.snr import snr_db
-from rxlearn.frontend.symbol_rate import symbol_rate
+from rxlearn.frontend.symbol_rate import find_timing
 
 _PLACES = (0.5, 0.17, 0.83)  # of the looks, through a region's time on the air
 _CHANGEABLE = ("carrier", "am", "ssb", "fm")
@@ -107,7 +108,7 @@ def _band(region: Region, looks: list[Baseband], best: Baseband, family: str) ->
     if np.ptp(centers) > bandwidth or (family == "chirp" and bandwidth < (region.high - region.low) / 2):
         low, high = map(region.view.frequency, spectra.occupied(region.excess))
         center, bandwidth = (low + high) / 2, high - low
-    return (center + 0.5) % 1 - 0.5, bandwidth
+    return float(wrapped(center)), bandwidth
 
 
 def examine(region: Region, classifier: Classifier, with_preview: bool) -> list[Finding]:
@@ -123,9 +124,11 @@ def examine(region: Region, classifier: Classifier, with_preview: bool) -> list[
     if verdict.family == "carrier" and abs(center) < 1 / region.view.size:
         return []  # the receiver's own DC
     modulation = classifier.like.get(verdict.modulation, verdict.modulation)
-    rate = symbol_rate(look, region, modulation)
-    snr = snr_db(look, region, modulation, rate) - 10 * math.log10(bandwidth / look.bandwidth)
-    preview = previews.preview(look, region, verdict.family, modulation, rate) if with_preview else None
+    timing = find_timing(look, region, modulation)
+    snr = snr_db(look, region, modulation, timing) - 10 * math.log10(bandwidth / look.bandwidth)
+    preview = (
+        previews.preview(look, region, verdict.family, modulation, timing.rate) if with_preview else None
+    )
     offset = region.view.stretch.start
     return [
         Finding(
@@ -138,7 +141,7 @@ def examine(region: Region, classifier: Classifier, with_preview: bool) -> list[
             1 / region.view.size,
             look.power,
             snr,
-            rate,
+            timing.rate,
             verdict,
             region.plateau,
             preview,

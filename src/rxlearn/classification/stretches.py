@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rxlearn.captures import ReadOptions, open_capture
+from rxlearn.captures import ReadOptions
 from rxlearn.classification.findings import listen
 from rxlearn.classification.model import NOISE, shipped
 from rxlearn.datasets import Dataset, Split, identity
@@ -17,8 +17,7 @@ from rxlearn.dsp.arrays import Samples
 from rxlearn.dsp.modulations import canonical
 from rxlearn.dsp.runs import likeness, overlap
 from rxlearn.errors import RxlearnError
-from rxlearn.frontend.finder import SHORTEST_STRETCH, Region, find_regions
-from rxlearn.frontend.survey import Stretch, survey
+from rxlearn.frontend.finder import SHORTEST_STRETCH, Region, regions_in
 
 _LONGEST, _MOST_FROM_A_MARK = 1 << 21, 32
 _CANDIDATES = 6
@@ -87,9 +86,7 @@ def regions_at(heard: Heard) -> list[Region]:
         return []
     mark = heard.mark
     span, band = (mark.start, mark.start + mark.count), mark.band or (-1, 1)
-    regions = find_regions(
-        survey(Stretch.of(open_capture(heard.samples.real if heard.is_real else heard.samples)))
-    )
+    regions = regions_in(heard.samples.real if heard.is_real else heard.samples)
 
     def fit(region: Region) -> float:
         in_time = max(likeness(region.span, span), 0) if mark.exact else 1

@@ -4,13 +4,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from rxlearn.captures import open_capture
 from rxlearn.dsp import spectra
-from rxlearn.dsp.arrays import Integers, Mask, Reals
+from rxlearn.dsp.arrays import Integers, Mask, Reals, Samples
 from rxlearn.dsp.runs import dilated, runs, smooth
 from rxlearn.frontend.floor import Floor, Plateau, estimate_floor
 from rxlearn.frontend.kinship import gather
 from rxlearn.frontend.patches import Patch, peel
-from rxlearn.frontend.survey import Survey
+from rxlearn.frontend.survey import Stretch, Survey, survey
 
 SHORTEST_STRETCH = 64
 
@@ -135,3 +136,8 @@ def find_regions(view: Survey) -> list[Region]:
         if floor.density[bins].sum() > region.spectrum[bins].sum() / 4:
             regions.append(region)
     return regions
+
+
+def regions_in(samples: Samples | Reals) -> list[Region]:
+    """`find_regions` for samples in memory."""
+    return find_regions(survey(Stretch.of(open_capture(samples))))

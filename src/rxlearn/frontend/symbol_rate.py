@@ -1,5 +1,7 @@
 """The symbol rate of a signal whose modulation is known. Inside, rates are in symbols a baseband sample."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from scipy import fft, ndimage
 
@@ -14,6 +16,17 @@ from rxlearn.frontend.finder import Region
 
 _SCALES = (1, 2, 4, 8, 16, 32, 64)
 _NOTHING = Line(0.0, 0.0)
+
+
+@dataclass(frozen=True)
+class Timing:
+    """`rate` is in shortest elements a sample of the capture, or None where there is no clock or none shows.
+
+    `prefix_correlation` is that of OFDM's prefixes with their copies, which timing them measures on the way.
+    """
+
+    rate: float | None = None
+    prefix_correlation: float = 0.0
 
 
 def _shortest_run(levels: Reals) -> float | None:
@@ -97,18 +110,18 @@ def _sweep_rate(samples: Samples) -> Line:
     return _NOTHING
 
 
-def symbol_rate(look: Baseband, region: Region, modulation: str) -> float | None:
-    """Shortest elements a sample of the capture, or None where there is no clock or none shows."""
+def find_timing(look: Baseband, region: Region, modulation: str) -> Timing:
+    """By the method that suits `modulation`."""
     family, on = FAMILY_OF[modulation], slice(np.argmax(look.on), len(look.on) - np.argmax(look.on[::-1]))
     samples, speed = long_look(region, look) if family == "ofdm" else (look.samples[on] * look.on[on], 1.0)
     if len(samples) < 32:
-        return None
+        return Timing()
     samples = samples / (np.abs(samples).max() + 1e-30)
-    line = _NOTHING
+    line, correlation = _NOTHING, 0.0
     if family == "ask":
         line = _keying_rate(np.abs(samples), samples != 0, modulation == "ook")
         if look.bandwidth > 0.7 and line.frequency * look.ratio < 0.1:
-            return None  # pulses that fill the band are too fast to time; this line is their framing
+            return Timing()  # pulses that fill the band are too fast to time; this line is their framing
     elif family == "fsk":
         if modulation == "msk":
             line = _line_pair(samples, 0.6 / OVERSAMPLING, 1.5 / OVERSAMPLING)
@@ -122,5 +135,6 @@ def symbol_rate(look: Baseband, region: Region, modulation: str) -> float | None
     elif family == "chirp":
         line = _sweep_rate(samples)
     elif family == "ofdm":
-        line, _ = clock.cyclic_prefix(samples)
-    return line.frequency * speed * look.ratio if line.prominence > 0.7 * CONVINCING else None
+        line, correlation = clock.cyclic_prefix(samples)
+    shows = line.prominence > 0.7 * CONVINCING
+    return Timing(line.frequency * speed * look.ratio, correlation) if shows else Timing()

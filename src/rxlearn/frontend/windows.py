@@ -8,6 +8,7 @@ from scipy import fft
 from rxlearn.captures import Capture
 from rxlearn.dsp import spectra
 from rxlearn.dsp.arrays import Integers, Reals, Samples
+from rxlearn.dsp.bands import wrapped
 from rxlearn.dsp.tuning import tone
 
 _BLOCK, _LONGEST_SPAN = 1 << 20, 1 << 24
@@ -50,7 +51,7 @@ def _loud(capture: Capture, cut: Cut, starts: Integers, span: int) -> Integers:
     for block in capture.blocks(cut.start, len(starts) * span, max(_BLOCK // span, 1) * span):
         rows = block.reshape(-1, span)
         if cut.bandwidth:
-            inside = np.abs((fft.fftfreq(span) - cut.center + 0.5) % 1 - 0.5) <= cut.bandwidth / 2 + 1 / span
+            inside = np.abs(wrapped(fft.fftfreq(span) - cut.center)) <= cut.bandwidth / 2 + 1 / span
             levels.append(spectra.power(fft.fft(rows)[:, inside]).mean(axis=1))
         else:
             # A receiver's DC can be stronger than a burst.
