@@ -12,18 +12,7 @@ from rxlearn.report.axes import Axis, Plot, axis, decade_axis
 from rxlearn.separation.evaluation import MSE_FLOOR_DB, InterferenceEvaluation
 from rxlearn.separation.plan import TARGET_BER
 
-_COLOURS = {"default": "#66d4ff", "lmmse": "#ffc857", "matched": "#ff8fb1"}
-_OTHER_COLOURS = (
-    "#6fe3a1",
-    "#c3a2ff",
-    "#f1e7d0",
-    "#ff7b4f",
-    "#d6ee63",
-    "#5b8cff",
-    "#e05cd8",
-    "#2fb5a8",
-    "#aab4c3",
-)
+_COLOURS = dict(zip(("default", "lmmse", "matched"), drawing.LINE_COLOURS, strict=False))
 
 
 @dataclass(frozen=True)
@@ -47,7 +36,7 @@ class Chart:
 
 def colours(result: InterferenceEvaluation) -> dict[str, str]:
     """By method, and the same from one report to the next."""
-    others = itertools.cycle(_OTHER_COLOURS)
+    others = itertools.cycle(drawing.LINE_COLOURS[len(_COLOURS) :])
     return {method: _COLOURS.get(method) or next(others) for method in result.curves}
 
 

@@ -18,6 +18,10 @@ from rxlearn.dsp.arrays import Reals
 
 # Nearly one hue, so that the families' colours stand out against it.
 SHADES = ("#070c18", "#11234a", "#1d4e82", "#3a8bab", "#93cfcb", "#fbfbe6")
+LINE_COLOURS = (
+    *("#66d4ff", "#ffc857", "#ff8fb1", "#6fe3a1", "#c3a2ff", "#f1e7d0"),
+    *("#ff7b4f", "#d6ee63", "#5b8cff", "#e05cd8", "#2fb5a8", "#aab4c3"),
+)
 _DPI = 200
 
 

@@ -10,10 +10,6 @@ from rxlearn.report import drawing, page
 from rxlearn.report.axes import Plot, axis
 from rxlearn.report.sheet import Confusion, Curves, Sheet
 
-_COLOURS = (
-    *("#66d4ff", "#ffc857", "#ff8fb1", "#6fe3a1", "#c3a2ff", "#f1e7d0"),
-    *("#ff7b4f", "#d6ee63", "#5b8cff", "#e05cd8", "#2fb5a8", "#aab4c3"),
-)
 MOST_CLASSES = 64  # a larger matrix cannot be read on a page; the JSON has it
 
 
@@ -27,7 +23,7 @@ def _chart(curves: Curves) -> dict[str, Any]:
         for values, title in ((xs, curves.x_title), (ys, ""))
         for edge in [0.04 * (np.ptp(values) or 1)]
     )
-    colours = list(zip((each.name for each in curves.series), itertools.cycle(_COLOURS)))
+    colours = list(zip((each.name for each in curves.series), itertools.cycle(drawing.LINE_COLOURS)))
     lines = [
         drawing.Band(x.share(each.x), y.share(each.y), y.share(each.low), y.share(each.high), colour)
         for each, (_, colour) in zip(curves.series, colours, strict=True)
