@@ -16,6 +16,7 @@ from rxlearn.cli.wanted import UNNAMED, Wanted
 from rxlearn.errors import RxlearnError
 from rxlearn.separation.methods import Method
 from rxlearn.store import read_card
+from rxlearn.store.folder import CARD
 
 _CLASSIFIERS, _INTERFERENCE = "Classifiers", "Interference models"
 _Csv = Annotated[Path | None, Parameter(metavar="OUT.csv", group=_CLASSIFIERS)]
@@ -73,7 +74,7 @@ def evaluate(
         return
     if (wanted, sinr, frames, method) != (UNNAMED, _SINR, _FRAMES, ()):
         raise RxlearnError(f"{model}: --signal, --sinr, --frames and the like are for interference models")
-    if not data or Path(data[-1], "model.json").exists():
+    if not data or Path(data[-1], CARD).exists():
         raise RxlearnError("name the labelled data after the models, as in: rxlearn evaluate model test.pkl")
     _score([model, *data[:-1]], data[-1], everything, options, json, report, predictions, split)
 

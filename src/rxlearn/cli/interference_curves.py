@@ -37,7 +37,8 @@ def measure_interference(
     signal = wanted.resolve(read.rate_hz or first.rate_hz, learned)
     with progress_bar() as update:
         result = evaluate_interference(
-            models,
+            # Several go by their paths, which name their curves if they share a method.
+            models if len(models) > 1 else first,
             read,
             signal,
             methods=methods,
