@@ -1,12 +1,14 @@
 """Reading CSV and TSV as spreadsheets and scripts save them."""
 
 import csv
+import io
 import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 
@@ -18,7 +20,9 @@ SUFFIXES = (".csv", ".tsv", ".tab", ".txt")
 MOST_COLUMNS = 20_000
 _MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "nil", "?", "-", "--", "."})
 _NUMBER = re.compile(
-    r"[-+\u2212]?((\d[\d.,' \xa0\u202f]*|[.,]\d+)(e[-+]?\d+)?|inf(inity)?) ?%?", re.IGNORECASE
+    r"(?!\d\d?\.\d\d?\.\d+$)"  # a date
+    r"[-+\u2212]?((\d[\d.,' \xa0\u202f]*|[.,]\d+)(e[-+]?\d+)?|inf(inity)?) ?%?",
+    re.IGNORECASE,
 )
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,]\d{3})+")
 _HEAD_LINES, _CHUNK_CELLS, _LONGEST_LINE = 300, 1 << 18, 1 << 22
@@ -55,7 +59,7 @@ def plain(text: str) -> str:
 
 
 def _is_number(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(text := cell.strip())) and not re.fullmatch(r"\d\d?\.\d\d?\.\d+", text)
+    return bool(_NUMBER.fullmatch(cell.strip()))
 
 
 def _filled(row: Sequence[str]) -> int:
@@ -66,7 +70,7 @@ def read_table(path: Path) -> Table:
     """Raises `RxlearnError` with the cause if the file can be read in two ways, or in none."""
     try:
         with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-            lines = map(_checked, iter(lambda: file.readline(_LONGEST_LINE), ""))
+            lines = itertools.chain.from_iterable(_blocks(file))
             head = list(itertools.islice((line for line in lines if line.strip(" \t\r\n,;")), _HEAD_LINES))
             if any("\0" in line for line in head):
                 raise RxlearnError("it is not UTF-8 text; save it as CSV (UTF-8)")
@@ -77,10 +81,12 @@ def read_table(path: Path) -> Table:
         raise RxlearnError(f"{path}: {error}") from None
 
 
-def _checked(line: str) -> str:
-    if len(line) == _LONGEST_LINE:
-        raise RxlearnError(f"a line is over the limit of {_LONGEST_LINE >> 20} MiB")
-    return line
+def _blocks(file: TextIO) -> Iterator[TextIO]:
+    """Whole lines, many at a time."""
+    while text := file.read(1 << 16):
+        if len(rest := file.readline(_LONGEST_LINE)) == _LONGEST_LINE:
+            raise RxlearnError(f"a line is over the limit of {_LONGEST_LINE >> 20} MiB")
+        yield io.StringIO(text + rest, newline="")
 
 
 def _cells(lines: Iterator[str] | list[str], delimiter: str) -> Iterator[list[str]]:
@@ -127,7 +133,7 @@ def _parse(name: str, head: list[str], rest: Iterator[str]) -> Table:
         top[0] = ["", *top[0]]  # R's has no cell above the rows' names.
     titles, start = _header(top, width)
     sample = [cell.strip() for row in itertools.islice(_cells(head, delimiter), start, None) for cell in row]
-    comma = _has_decimal_commas([cell for cell in sample if _is_number(cell)], delimiter)
+    comma = _has_decimal_commas(numbers := list(filter(_is_number, sample)), delimiter)
     builders = [_Builder(title, comma) for title in titles or [str(place + 1) for place in range(width)]]
     count, size = 0, max(_CHUNK_CELLS // width, 1)
 
@@ -152,7 +158,7 @@ def _parse(name: str, head: list[str], rest: Iterator[str]) -> Table:
 
     lines = head
     # A table that begins as plain numbers goes to NumPy, which is quicker, for as long as it stays so.
-    if sample and not comma and all(map(_is_number, sample)) and not all(map(_is_number, titles or [""])):
+    if sample and not comma and numbers == sample and not all(map(_is_number, titles or [""])):
         read_cells(iter(head), start)
         start = 0
         while (block := _numbers(lines := list(itertools.islice(rest, size)), delimiter, width)) is not None:

@@ -1,14 +1,11 @@
-"""Small networks and boosted trees as plain arrays, which run and are stored without their trainers."""
+"""Small networks as plain arrays, which run and are stored without their trainers."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from rxlearn.dsp.arrays import Integers, Reals
-
-DEPTH = 5
+from rxlearn.dsp.arrays import Reals
 
 
 def as_pictures(values: Reals, shape: tuple[int, ...]) -> Reals:
@@ -45,43 +42,3 @@ class Layers:
             else:
                 values = values.reshape(len(values), -1) @ weight.T + bias
         return values
-
-
-@dataclass(frozen=True, eq=False)
-class Trees:
-    """Complete trees: (trees, 2^depth - 1) questions, level by level, and (trees, 2^depth) `leaves`."""
-
-    features: Integers
-    thresholds: Reals
-    leaves: Reals
-
-    @classmethod
-    def of(cls, boosted: Any) -> "Trees":
-        """From a fitted `HistGradientBoostingClassifier`, which keeps its trees in a private field."""
-        features, thresholds, leaves = [], [], []
-        for (predictor,) in boosted._predictors:
-            nodes = predictor.nodes
-            own = np.arange(len(nodes))[:, None]
-            children = np.where(nodes["is_leaf"][:, None], own, np.c_[nodes["left"], nodes["right"]])
-            levels = [own[0]]
-            for _ in range(DEPTH):
-                levels.append(children[levels[-1]].ravel())
-            asked = np.concatenate(levels[:-1])
-            features.append(nodes["feature_idx"][asked])
-            thresholds.append(nodes["num_threshold"][asked])
-            leaves.append(nodes["value"][levels[-1]])
-        values = np.array(leaves, np.float32)
-        values[0] += boosted._baseline_prediction.item()
-        return cls(np.array(features, np.int32), np.array(thresholds, np.float32), values)
-
-    def __call__(self, values: Reals) -> Reals:
-        columns, total = np.ascontiguousarray(values.T), np.zeros(len(values), np.float32)
-        for features, thresholds, leaves in zip(self.features, self.thresholds, self.leaves, strict=True):
-            # Asking every question of every row is quicker than looking each row's question up.
-            answers = (columns[features] > thresholds[:, None]).view(np.uint8)
-            reached = answers[len(answers) // 2 :] + np.arange(0, len(leaves), 2, dtype=np.uint8)[:, None]
-            while len(reached) > 1:
-                left, asked = reached[::2], answers[len(reached) // 2 - 1 : len(reached) - 1]
-                reached = left + asked * (reached[1::2] - left)
-            total += leaves.take(reached[0])
-        return total[:, None]

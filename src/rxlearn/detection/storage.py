@@ -23,6 +23,7 @@ from rxlearn.detection import (
     radio,
     scaling,
     stages,
+    trees,
 )
 from rxlearn.detection.detector import Detector
 from rxlearn.errors import RxlearnError
@@ -41,7 +42,7 @@ _PARTS: dict[str, Any] = {
         *(
             classifier.Classifier,
             layers.Layers,
-            layers.Trees,
+            trees.Trees,
             kernels.Witness,
             kernels.Kernel,
             known.Quadratic,
