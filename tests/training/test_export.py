@@ -7,6 +7,7 @@ from torch import nn
 
 from rxlearn.errors import RxlearnError
 from rxlearn.runtime import Network
+from rxlearn.runtime.session import Session
 from rxlearn.store import ModelCard, read_onnx
 from rxlearn.training.export import export_onnx, load_weights, save_network
 
@@ -56,6 +57,20 @@ def test_the_saved_network_matches_torch_at_any_size(saved, batch, length):
     results = Network(folder).run({"iq": iq.numpy(), "snr": snr.numpy()})
     for result, expected in zip(results, network(iq, snr), strict=True):
         np.testing.assert_allclose(result, expected.detach(), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: torch.ones_like(x.unflatten(1, (-1, 2)).reshape(-1, 2)) + x.reshape(-1, 2),
+        lambda x: x.reshape(len(x), 2, 2),  # Tracing would freeze the length.
+        lambda x: torch.fft.rfft(x).abs(),  # Tracing does not know it.
+    ],
+)
+def test_a_graph_takes_any_batch_whichever_exporter_made_it(function):
+    graph = export_onnx(Forward(function), {"x": torch.randn(2, 4)}, {"x": {0: "batch"}}, ["y"])
+    x = torch.randn(7, 4)
+    np.testing.assert_allclose(Session(graph, "test").run({"x": x.numpy()})[0], function(x), atol=1e-5)
 
 
 def test_the_graph_holds_no_paths(saved):

@@ -1,15 +1,17 @@
 """From a torch network to a model folder, and its weights back again."""
 
 import copy
+import inspect
 import io
 import logging
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnx
 import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
@@ -21,6 +23,7 @@ from rxlearn.store import ModelCard, read_arrays, write_model
 
 OPSET = 18  # Fixed, so that a newer torch does not write what an older onnxruntime cannot read.
 TOLERANCE = 1e-3  # Of the largest output. Float32 rounding is far below it, and a wrong graph far above.
+_Converter = Callable[[nn.Module, dict[str, Tensor], dict[str, dict[int, str]], list[str]], onnx.ModelProto]
 
 
 def export_onnx(
@@ -42,12 +45,26 @@ def export_onnx(
                 raise RxlearnError(f"{source}: the example needs '{name}' at least 2 long on axis {axis}")
     network = copy.deepcopy(network).cpu().eval()
     example = {name: tensor.detach().cpu().clone() for name, tensor in example.items()}
-    graph = _convert(network, example, dynamic, outputs, source)
-    session = Session(graph, f"the ONNX export of {source}")
-    # A second size shows up any length that was frozen into the graph.
-    for inputs in (example, _doubled(example, dynamic)):
-        _compare(network, session, inputs, outputs, source)
-    return graph
+
+    def checked(convert: _Converter) -> bytes:
+        try:
+            with _quiet(), _AnyLength():
+                model = convert(network, example, dynamic, outputs)
+        except Exception as error:  # An exporter runs the caller's code, which can raise anything.
+            cause = " ".join(str(error.__cause__ or error).split())
+            raise RxlearnError(f"{source}: cannot be exported to ONNX ({cause[:300]})") from error
+        _strip_notes(model)
+        session = Session(graph := bytes(model.SerializeToString()), f"the ONNX export of {source}")
+        # A second size shows up any length that was frozen into the graph.
+        for inputs in (example, _doubled(example, dynamic)):
+            _compare(network, session, inputs, outputs, source)
+        return graph
+
+    # Tracing is over ten times as fast, but it knows fewer operations and cannot follow a branch.
+    try:
+        return checked(_traced)
+    except RxlearnError:
+        return checked(_captured)
 
 
 def save_network(
@@ -78,39 +95,54 @@ def load_weights(folder: str | Path, network: nn.Module) -> None:
     network.load_state_dict({name: torch.tensor(array) for name, array in arrays.items()})
 
 
-def _convert(
-    network: nn.Module,
-    example: dict[str, Tensor],
-    dynamic: dict[str, dict[int, str]],
-    outputs: list[str],
-    source: str,
-) -> bytes:
-    try:
-        with _quiet(), _AnyLengthMaxPool():
-            program = torch.onnx.export(
-                network,
-                kwargs=example,
-                output_names=outputs,
-                dynamic_shapes={name: dynamic.get(name, {}) for name in example},
-                opset_version=OPSET,
-                dynamo=True,
-                verbose=False,
-            )
-            assert program is not None
-            model = program.model_proto
-    except Exception as error:  # The exporter runs the caller's code, which can raise anything.
-        cause = " ".join(str(error.__cause__ or error).split())
-        raise RxlearnError(f"{source}: cannot be exported to ONNX ({cause[:300]})") from error
-    _strip_notes(model)
-    return bytes(model.SerializeToString())
+def _traced(
+    network: nn.Module, example: dict[str, Tensor], dynamic: dict[str, dict[int, str]], outputs: list[str]
+) -> onnx.ModelProto:
+    inputs = inspect.signature(network.forward).bind(**example).arguments  # in the order that it takes them
+    warnings.filterwarnings("error", category=torch.jit.TracerWarning)  # type: ignore[attr-defined]
+    torch.onnx.export(
+        network,
+        f=(file := io.BytesIO()),  # type: ignore[arg-type]
+        kwargs=example,
+        input_names=list(inputs),
+        output_names=outputs,
+        dynamic_axes=dynamic,
+        opset_version=OPSET,
+        dynamo=False,
+    )
+    return onnx.load_from_string(file.getvalue())
 
 
-class _AnyLengthMaxPool(TorchFunctionMode):
-    """Trace 1-D max pooling as 2-D, because torch's 1-D kernel freezes the length of its input."""
+def _captured(
+    network: nn.Module, example: dict[str, Tensor], dynamic: dict[str, dict[int, str]], outputs: list[str]
+) -> onnx.ModelProto:
+    program = torch.onnx.export(
+        network,
+        kwargs=example,
+        output_names=outputs,
+        dynamic_shapes={name: dynamic.get(name, {}) for name in example},
+        opset_version=OPSET,
+        dynamo=True,
+        verbose=False,
+    )
+    assert program is not None
+    return program.model_proto
+
+
+class _AnyLength(TorchFunctionMode):
+    """Stands in for the operations whose export would freeze a length of their input."""
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        pooling = func in (nn.functional.max_pool1d, torch.max_pool1d)
-        return (_max_pool_as_2d if pooling else func)(*args, **(kwargs or {}))
+        if func in (nn.functional.max_pool1d, torch.max_pool1d):
+            func = _max_pool_as_2d
+        elif func in (torch.unflatten, Tensor.unflatten):
+            func = _unflatten_as_reshape
+        return func(*args, **(kwargs or {}))
+
+
+def _unflatten_as_reshape(input: Tensor, dim: int, sizes: Any) -> Tensor:
+    dim %= input.ndim
+    return input.reshape(*input.shape[:dim], *sizes, *input.shape[dim + 1 :])
 
 
 def _max_pool_as_2d(
