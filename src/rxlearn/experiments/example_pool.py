@@ -1,27 +1,20 @@
 """Simulating many scenes on all cores, in shards on disk so that an interrupted run loses little."""
 
-import multiprocessing
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
 from rxlearn.atomic import replacing
 from rxlearn.classification.examples import scene_examples
+from rxlearn.parallel import ordered_map
 from rxlearn.synthesis.scenes import draw_scene
 
 SHARD_SCENES = 250
 Pool = dict[str, NDArray[Any]]
-
-
-def _use_one_thread() -> None:
-    """One process a core leaves no room for each one's own BLAS threads."""
-    threadpool_limits(1)
 
 
 def _make_shard(folder: Path, seed: int, number: int) -> Path:
@@ -40,14 +33,9 @@ def _make_shard(folder: Path, seed: int, number: int) -> Path:
 def make_shards(folder: Path, seed: int, count: int, progress: Callable[[float], None]) -> list[Path]:
     """Shards 0 to `count` - 1. Each depends only on the seed and its number, and is kept if it is there."""
     paths = []
-    context = multiprocessing.get_context("spawn")
-    workers = ProcessPoolExecutor(mp_context=context, initializer=_use_one_thread)
-    try:
-        for path in workers.map(partial(_make_shard, folder, seed), range(count)):
-            paths.append(path)
-            progress(len(paths) / count)
-    finally:
-        workers.shutdown(cancel_futures=True)
+    for path in ordered_map(partial(_make_shard, folder, seed), range(count), fork=True):
+        paths.append(path)
+        progress(len(paths) / count)
     return paths
 
 

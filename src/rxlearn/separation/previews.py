@@ -4,9 +4,9 @@ import numpy as np
 
 from rxlearn.dsp import spectra
 from rxlearn.dsp.arrays import Mask, Samples
-from rxlearn.dsp.bands import spectrum_of
 from rxlearn.separation.results import Preview
 from rxlearn.separation.separator import Reception
+from rxlearn.separation.wanted import matched_symbols
 
 _MOST_DOTS = 3000
 
@@ -20,8 +20,6 @@ def preview(heard: Samples, cleaned: Samples, reception: Reception | None, prese
     )
     if reception is None:
         return Preview(spectra.frequencies(size), heard_db)
-    link, length = reception.link, reception.link.layout.length
-    spectrum = spectrum_of(np.pad(heard, (0, length - len(heard))))[link.band.bins(length)]
-    both = link.matched(spectrum), reception.seen()
+    both = matched_symbols(reception.link, heard), reception.seen()
     before, after = (each[present][4:-4].ravel()[:_MOST_DOTS] for each in both)
     return Preview(spectra.frequencies(size), heard_db, cleaned_db, before, after)

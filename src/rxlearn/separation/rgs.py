@@ -10,13 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from rxlearn.dsp.arrays import Samples
-from rxlearn.dsp.bands import spectrum_of
 from rxlearn.dsp.decisions import Belief, decide
 from rxlearn.dsp.spectra import power
 from rxlearn.errors import RxlearnError
 from rxlearn.runtime.waveforms import WaveformNetwork
 from rxlearn.separation.diffusion import DEVIATIONS, INTERFERER, WANTED, DiffusionPrior, langevin, white
-from rxlearn.separation.wanted import WantedSignal, waveform
+from rxlearn.separation.wanted import WantedSignal, matched_symbols, waveform
 
 
 @dataclass(frozen=True)
@@ -55,16 +54,12 @@ class _Problem:
         self._link.place(start)
         self._learned = network.build.sources > WANTED
 
-    def symbols(self, samples: Samples) -> Samples:
-        link, length = self._link, self._link.layout.length
-        return link.matched(spectrum_of(np.pad(samples, (0, length - len(samples))))[link.band.bins(length)])
-
     def decided(self, samples: Samples) -> Samples:
         """The remodulated decisions of the matched filter."""
-        return waveform(self._link, self._posterior(self.symbols(samples), 1e-2))
+        return waveform(self._link, self._posterior(matched_symbols(self._link, samples), 1e-2))
 
     def projected(self, samples: Samples) -> Samples:
-        return waveform(self._link, self.symbols(samples))
+        return waveform(self._link, matched_symbols(self._link, samples))
 
     def noise(self, rng: np.random.Generator) -> Samples:
         """As the wanted signal's prior expects it."""
@@ -87,7 +82,8 @@ class _Problem:
         by_interferer = self.mixture - self.kappa * clean[INTERFERER]
         if self._learned:
             return by_interferer, clean[WANTED]
-        seen = self.symbols(estimate) + spreads[WANTED, :, None, None] * white(rng, self._link.gains.shape)
+        symbols = matched_symbols(self._link, estimate)
+        seen = symbols + spreads[WANTED, :, None, None] * white(rng, symbols.shape)
         return by_interferer, waveform(
             self._link, self._posterior(seen, DEVIATIONS[steps[WANTED]]).mean(axis=0)
         )

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import fft
 
 from rxlearn.dsp.arrays import Integers, Reals, Samples
-from rxlearn.dsp.bands import read_spectrum, samples_of, signed_bins
+from rxlearn.dsp.bands import read_spectrum, samples_of, signed_bins, spectrum_of
 from rxlearn.dsp.constellations import constellation
 from rxlearn.dsp.pulses import raised_cosine
 from rxlearn.dsp.spectra import power_of_two
@@ -158,3 +158,9 @@ def waveform(link: Link, symbols: Samples) -> Samples:
     spectrum = np.zeros(link.layout.length, np.complex64)
     spectrum[link.band.bins(len(spectrum))] = link.modulate(symbols)
     return samples_of(spectrum)[: link.layout.valid]
+
+
+def matched_symbols(link: Link, samples: Samples) -> Samples:
+    """The symbols in a block's `samples` by the matched filter alone, which undoes `waveform`."""
+    length = link.layout.length
+    return link.matched(spectrum_of(np.pad(samples, (0, length - len(samples))))[link.band.bins(length)])
