@@ -106,6 +106,12 @@ def test_an_option_replaces_that_part_of_the_model_s_signal(run, bits):
     assert json.loads(out)["signal"] == {"modulation": "qpsk", "sps": 16, "rolloff": 0.5, "offset": -0.002}
 
 
+@pytest.mark.parametrize("command", ["learn", "demodulate"])
+def test_help_describes_the_reading_options_but_the_one_that_is_refused(run, command):
+    out = run(command, "--help")[1]
+    assert ("Exchange I and Q" in out, "--band" in out) == (True, False)
+
+
 def test_no_lock_is_a_result(run, bits):
     status, out, _ = run("demodulate", "mix.sigmf-meta", *SIGNAL, "-o", "out")
     assert (status, "no lock" in out) == (0, True)
@@ -118,6 +124,9 @@ def test_no_lock_is_a_result(run, bits):
         ("learn zeros.cf32 -o out", "all zeros"),
         ("learn mix.sigmf-meta slow.sigmf-meta -o out", "different sample rates"),
         ("learn text.h5 -o out", "not HDF5"),
+        ("learn text.h5 --duration 1000 -o out", "leave out --start, --duration"),
+        ("learn mix.sigmf-meta --band 0:1k -o out", "--band does not apply"),
+        ("learn mix.sigmf-meta --device bogus -o out", "device 'bogus' is not available"),
         ("learn zeros.cf32 --sps 16 -o out", "name the wanted signal"),
         ("demodulate slow.sigmf-meta --interference model -o out", "the model was learned at 1 MS/s"),
         ("demodulate mix.sigmf-meta --interference broken -o out", "damaged model"),
@@ -131,6 +140,7 @@ def test_no_lock_is_a_result(run, bits):
         ("demodulate mix.sigmf-meta mix.cf32 --interference model -o out", "would both write"),
         ("demodulate mix.sigmf-meta mix.clean.sigmf-meta --interference model -o .", "it is an input"),
         ("demodulate mix.sigmf-meta --interference model --submission us -o out", "SET_testmixture"),
+        ("demodulate A_testmixture_QPSK_B.npy --submission us -o out", "not a numeric .npy"),
         ("evaluate model slow.sigmf-meta", "the model was learned at"),
         ("evaluate model mix.sigmf-meta --sinr low", "not a range"),
     ],
@@ -139,6 +149,8 @@ def test_bad_input_gets_one_line_and_leaves_nothing(run, bits, gmsk_model, radio
     write_sigmf("slow", radio.noise(40_000, 1), rate_hz=48e3)
     np.zeros(40_000, np.complex64).tofile("zeros.cf32")
     (tmp_path / "text.h5").write_text("words")
+    with (tmp_path / "A_testmixture_QPSK_B.npy").open("wb") as file:
+        np.savez(file, np.ones((2, 2000), np.complex64))
     gmsk_model.save("broken")
     weights = tmp_path / "broken/weights.safetensors"
     weights.write_bytes(weights.read_bytes()[:-9])
@@ -182,7 +194,7 @@ def test_learning_and_demodulating_need_no_torch(run, bits, record):
     script = (
         "import sys; sys.modules['torch'] = None; from rxlearn.cli import main; "
         "signal = '--signal qpsk --sps 32 '; "
-        "sys.exit(main(f'learn alone.cf32 {signal} --minutes 0.02 -o new'.split()) "
+        "sys.exit(main(f'learn alone.cf32 {signal} --minutes 0.02 --device cpu -o new'.split()) "
         "or main(f'demodulate mix.sigmf-meta --interference new --aligned -o out'.split()))"
     )
     assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == 0

@@ -81,6 +81,13 @@ def test_a_missing_preamble_settles_nothing(radio, preamble):
     assert "preamble is missing" in result.notes[-1]
 
 
+def test_an_aligned_receiver_says_that_it_has_no_use_for_a_preamble(radio):
+    _, samples = marked(radio, FAST, 300, 10)
+    result = rxlearn.demodulate(samples, FAST, aligned=True, preamble=MARKER)
+    assert (result.phase, result.preamble_bit) == ("aligned", None)
+    assert "preamble was not looked for" in result.notes[-1]
+
+
 @pytest.mark.parametrize("name", ["bpsk", "qpsk", "8psk"])
 def test_differential_coding_needs_no_phase(radio, name):
     signal = WantedSignal(name, 4)

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from dataclasses import replace
@@ -103,13 +104,19 @@ def test_demodulating_with_a_network_needs_no_torch(wavenet):
     subprocess.run([sys.executable, "-c", script], check=True)
 
 
-def test_fine_tuning_begins_from_the_old_weights_and_models_compare(wavenet, tmp_path, capsys):
+def test_fine_tuning_begins_from_the_old_weights_resumes_and_models_compare(wavenet, tmp_path, capsys):
+    def interrupt(*_):
+        if any(tmp_path.glob("b/.checkpoint*")):
+            raise KeyboardInterrupt
+
     np.save(recording := tmp_path / "a.npy", gaussian(2)[:60_000])
+    with pytest.raises(KeyboardInterrupt):
+        rxlearn.learn(recording, start=wavenet, steps=2, output=tmp_path / "b", progress=interrupt)
     assert (
         main(["learn", str(recording), "--from", str(wavenet), "--steps", "2", "-o", str(tmp_path / "b")])
         == 0
     )
-    assert "226,600 parameters, after 2 steps" in capsys.readouterr().out
+    assert re.search(r"226,600 parameters, after 2 steps .*, resumed from step 2", capsys.readouterr().out)
     trials = ["--sinr", "-3:-3", "--frames", "1", "--json"]
     assert main(["evaluate", str(wavenet), str(tmp_path / "b"), str(recording), *trials]) == 0
     curves = json.loads(capsys.readouterr().out)["curves"]
@@ -162,6 +169,10 @@ def test_a_score_learned_on_gaussian_data_matches_the_analytic_one(diffusion, st
     assert power(learned - analytic).mean() < 0.02 * power(analytic).mean()
 
 
+def test_an_unbroken_training_does_not_claim_to_have_resumed(diffusion):
+    assert (diffusion.neural.network.build.steps, diffusion.neural.resumed_from) == (400, 0)
+
+
 def test_a_prior_that_learned_qpsk_draws_its_constellation(diffusion):
     interferer, wanted = diffusion.sample(8000)
     misses = power(Block(wanted, QPSK, 0, None).plain() - QPSK.points)
@@ -193,7 +204,7 @@ def test_with_exact_scores_alpha_rgs_matches_lmmse_and_needs_its_omega():
         trial.error_rate(
             trial.receive(WaveformSeparator("", ScoreBased(network, descent).alpha_rgs, DENSITY))
         )
-        for descent in (replace(QUICK, iterations=100), replace(QUICK, iterations=100, omega=0.1))
+        for descent in (replace(QUICK, iterations=100), replace(QUICK, iterations=100, omega=0.01))
     )
     assert usual < 1.1 * trial.error_rate(trial.receive(LinearSeparator(DENSITY))) < plain / 1.2
 

@@ -13,9 +13,8 @@ from rxlearn.cli.batch import run_batch
 from rxlearn.cli.live import FILES, Live, run_stream
 from rxlearn.cli.outputs import check_folder, check_report
 from rxlearn.cli.progress import progress_bar
-from rxlearn.cli.reading import AS_RECORDED, Reading
 from rxlearn.cli.terminal import printable
-from rxlearn.cli.wanted import UNNAMED, Wanted
+from rxlearn.cli.wanted import UNNAMED, WHOLE_BAND, Wanted, WholeBand
 from rxlearn.dsp.units import format_hertz
 from rxlearn.errors import RxlearnError
 from rxlearn.separation.methods import Method
@@ -41,7 +40,7 @@ def demodulate(
     submission: Annotated[str | None, Parameter(metavar="ID")] = None,
     report: Annotated[Path | None, Parameter(metavar="OUT.html")] = None,
     json: _Flag = False,
-    reading: Reading = AS_RECORDED,
+    reading: WholeBand = WHOLE_BAND,
     live: Live = FILES,
 ) -> int:
     """Recover the bits of a signal, from under an interferer if there is one.

@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 from cyclopts import Parameter
 
 from rxlearn.cli.progress import progress_bar
-from rxlearn.cli.reading import AS_RECORDED, Reading
 from rxlearn.cli.terminal import print_json, printable
-from rxlearn.cli.wanted import UNNAMED, Wanted
+from rxlearn.cli.wanted import UNNAMED, WHOLE_BAND, Wanted, WholeBand
 from rxlearn.separation.methods import LINEAR, WITH_PRIORS, Method, Size
 from rxlearn.store import check_destination
 
@@ -33,7 +32,7 @@ def learn(
     device: Annotated[str, _NETWORKS] = "auto",
     seed: int = 0,
     json: Annotated[bool, Parameter(show_default=False)] = False,
-    reading: Reading = AS_RECORDED,
+    reading: WholeBand = WHOLE_BAND,
 ) -> None:
     """Learn an interferer from recordings of it alone.
 
@@ -83,17 +82,15 @@ def learn(
             output=output,
             progress=update,
         )
-    plan = model.plan
     if json:
-        scores = {"reach_db": plan.reach_db, "lmmse_reach_db": plan.lmmse_reach_db, "gain_db": model.gain_db}
         print_json(
             {
                 "output": output,
                 "method": model.method,
                 "samples": model.samples,
-                "signal": vars(plan.signal),
+                "signal": vars(model.plan.signal),
                 "uses": _parts(model),
-                **scores,
+                **model.scores,
                 **({"network": vars(model.neural.network.build)} if model.neural else {}),
             }
         )
@@ -122,8 +119,9 @@ def _describe(model: "InterferenceModel") -> str:
 
     lines = [f"Learned from {model.samples:,} samples. Uses: {', '.join(_parts(model))}."]
     if model.neural:
-        build = model.neural.network.build
+        build, resumed_from = model.neural.network.build, model.neural.resumed_from
         trained = f"{build.steps:,} steps in {build.seconds:,.0f} s"
+        trained += f", resumed from step {resumed_from:,}" * bool(resumed_from)
         lines.append(f"A {build.size} network of {build.parameters:,} parameters, after {trained}.")
         if model.neural.is_slow:
             return "\n".join([*lines, "It is too slow to try here, so its LLRs are not calibrated."])

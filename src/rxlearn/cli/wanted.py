@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from rxlearn.cli.reading import Hertz, hertz
+from rxlearn.cli.reading import Hertz, Reading, hertz
 from rxlearn.errors import RxlearnError
 
 if TYPE_CHECKING:
@@ -71,4 +71,11 @@ class Wanted:
             self.resolve(None, learned)
 
 
-UNNAMED = Wanted()
+@dataclass(frozen=True, kw_only=True)
+class WholeBand(Reading):
+    """The reading options without --band, which is still parsed so that its refusal can name --offset."""
+
+    band: Annotated[str | None, Parameter(allow_leading_hyphen=True, show=False)] = None
+
+
+UNNAMED, WHOLE_BAND = Wanted(), WholeBand()

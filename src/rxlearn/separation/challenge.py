@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from numpy.lib.format import write_array_header_1_0
+from numpy.lib.format import open_memmap, write_array_header_1_0
 
 from rxlearn.atomic import replacing
 from rxlearn.captures import open_capture
@@ -117,7 +117,7 @@ def write_submission(
 
 def _open_frames(path: Path) -> Samples:
     try:
-        frames: Samples = np.load(path, mmap_mode="r", allow_pickle=False)
+        frames: Samples = open_memmap(path, "r")
     except NPY_DAMAGE as error:
         raise RxlearnError(f"{path}: it is damaged, or not a numeric .npy file") from error
     if (

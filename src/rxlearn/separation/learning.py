@@ -85,19 +85,19 @@ def learn(
     """
     base = load_interference(start) if isinstance(start, str | os.PathLike) else start
     request = Request(
-        method or (base.method if base else "default"),
-        size,
-        signal,
-        minutes,
-        steps,
-        base,
-        learned_score,
-        iterations,
-        omega,
-        seed,
-        device,
-        None if output is None else Path(output),
-        progress or (lambda doing, done: None),
+        method=method or (base.method if base else "default"),
+        size=size,
+        signal=signal,
+        minutes=minutes,
+        steps=steps,
+        base=base,
+        learned_score=learned_score,
+        iterations=iterations,
+        omega=omega,
+        seed=seed,
+        device=device,
+        folder=None if output is None else Path(output),
+        report=progress or (lambda doing, done: None),
     )
     if request.folder:
         check_destination(request.folder)
@@ -175,7 +175,7 @@ def _with_network(
     slow = request.method in SCORE_BASED or request.scale == "full"
     tried = _emitters(request.wanted, spectrum, late)[0][1]
     bench = Bench(late, spectrum, tried, 1 if slow else 3, request.seed, 0.15 if slow else 1)
-    neural = Neural(train_network(request, early, bench), request.descent)
+    neural = train_network(request, early, bench)
     untried = Plan(tried, tuple(Step(level, ()) for level in bench.levels))
 
     def planned(method: Method) -> Plan:

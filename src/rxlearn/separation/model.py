@@ -75,6 +75,12 @@ class InterferenceModel:
             return None
         return (self.plan.steps[-1].sinr_db if baseline is None else baseline) - reach
 
+    @property
+    def scores(self) -> dict[str, float | None]:
+        """The held-out results, as `model.json` and `--json` give them."""
+        plan = self.plan
+        return {"reach_db": plan.reach_db, "lmmse_reach_db": plan.lmmse_reach_db, "gain_db": self.gain_db}
+
     def separator(
         self, method: Method | None = None, rate_hz: float | None = None, frequency_hz: float | None = None
     ) -> Separator:
@@ -114,6 +120,10 @@ class InterferenceModel:
         """`signal` as a receiver with this tuning hears it."""
         return self.signal and _moved_signal(self.signal, self._shift(rate_hz, frequency_hz))
 
+    def tried_at(self, rate_hz: float | None, frequency_hz: float | None) -> WantedSignal:
+        """`signal_at`, or the stand-in if it has no signal."""
+        return _moved_signal(self.plan.signal, self._shift(rate_hz, frequency_hz))
+
     def _shift(self, rate_hz: float | None, frequency_hz: float | None) -> float:
         rate_hz = rate_hz or self.rate_hz
         if not (frequency_hz and self.frequency_hz and rate_hz):
@@ -145,11 +155,7 @@ class InterferenceModel:
             preprocessing={"rate_hz": self.rate_hz, "frequency_hz": self.frequency_hz},
             recipe={"signal": self.signal and asdict(self.signal), "samples": self.samples},
             seed=self.seed,
-            scores={
-                "reach_db": self.plan.reach_db,
-                "lmmse_reach_db": self.plan.lmmse_reach_db,
-                "gain_db": self.gain_db,
-            },
+            scores=self.scores,
         )
         write_model(Path(folder), card, arrays, graph)
 

@@ -17,10 +17,14 @@ _MOST_TRIED_ITERATIONS, _WORTH_TRYING_S = 500, 600
 
 @dataclass(frozen=True, eq=False)
 class Neural:
-    """A trained `network`. A diffusion prior also has the `descent` that alpha-RGS takes on it."""
+    """A trained `network`. A diffusion prior also has the `descent` that alpha-RGS takes on it.
+
+    `resumed_from` is the step of the checkpoint that its training took up, or 0. It is not saved.
+    """
 
     network: WaveformNetwork
     descent: Descent | None = None
+    resumed_from: int = 0
 
     @property
     def is_slow(self) -> bool:

@@ -2,16 +2,17 @@
 
 import hashlib
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from rxlearn.dsp.arrays import Samples
 from rxlearn.dsp.spectra import power_of_two
-from rxlearn.runtime.waveforms import WaveformNetwork
 from rxlearn.separation.diffusion import SIGMAS
 from rxlearn.separation.methods import SUPERVISED
 from rxlearn.separation.mixtures import Diffused, Mixtures, longest_example
+from rxlearn.separation.neural import Neural
 from rxlearn.separation.planning import Bench
 from rxlearn.separation.request import Request
 from rxlearn.separation.wanted import WantedSignal
@@ -20,11 +21,11 @@ from rxlearn.training.settings import TrainingSettings
 _FOLD, _LONGEST_FOLD = 16, 32
 
 
-def train_network(request: Request, early: Sequence[Samples], bench: Bench) -> WaveformNetwork:
+def train_network(request: Request, early: Sequence[Samples], bench: Bench) -> Neural:
     """Train on the `early` pieces. The bench's held-out ones set the schedule and choose the weights."""
     # Deferred because torch takes seconds to load, and only training needs it.
     from rxlearn.networks import separators
-    from rxlearn.training.waveforms import Lessons, train_waveform_network
+    from rxlearn.training.waveforms import Batch, Lessons, train_waveform_network
 
     base, size, late = request.network, request.scale, bench.held_out
     signal = request.wanted if request.learns_signal else None
@@ -46,16 +47,25 @@ def train_network(request: Request, early: Sequence[Samples], bench: Bench) -> W
         device=request.device,
         tag=f"{signal}, data {known.hexdigest()[:8]}",
     )
-    return train_waveform_network(
+    taken = 0
+
+    def counted(rng: np.random.Generator, count: int, length: int) -> Batch:
+        """A step draws once, so the steps that drew nothing came from a checkpoint."""
+        nonlocal taken
+        taken += 1
+        return lessons.early(rng, count, length)
+
+    network = train_waveform_network(
         design,
         size,
         fold,
-        lessons,
+        replace(lessons, early=counted),
         settings,
         weights=base.weights if base else None,
         folder=request.folder,
         progress=partial(request.report, f"Training {request.method}"),
     )
+    return Neural(network, request.descent, network.build.steps - taken)
 
 
 def _fold(signal: WantedSignal | None) -> int:

@@ -35,7 +35,7 @@ class Receiver:
         most_gaps: int | None = None,
     ) -> None:
         self._signal, self._method, self._phaser = signal, method, Phaser()
-        self._aligned = aligned
+        self._aligned, self._has_preamble = aligned, preamble is not None
         self._phase: Phase = "differential" if differential else "aligned" if aligned else "ambiguous"
         if differential:
             self._phaser = DifferentialDecoder(signal.points)
@@ -88,6 +88,8 @@ class Receiver:
         known, lock = (name, samples, rate_hz, self._signal, self._method), self.tally.lock
         if lock is None:
             return Demodulation(*known, False, *outputs.NOTHING, notes=notes, preview=self._preview)
+        if self._aligned and self._has_preamble:
+            notes += ("the preamble was not looked for, as --aligned gives the phase; leave out either",)
         if self._aligned and lock.sinr_db > _TOO_WEAK_DB:
             notes += (
                 "it is too weak to hold a signal of unit gain, so it is not aligned; leave out --aligned",

@@ -57,6 +57,11 @@ def read_recordings(sources: Source | Sequence[Source] | Recordings, options: Re
     rates, tunings = {options.rate_hz}, {options.frequency_hz}
     for source in listed:
         if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() in (".h5", ".hdf5"):
+            if options.swap_iq or (options.start, options.duration, options.band) != (None, None, None):
+                raise RxlearnError(
+                    f"{source}: its frames are read as they are; "
+                    "leave out --start, --duration, --band and --swap-iq"
+                )
             pieces.append(read_interference_frames(Path(source), share))
             names.append(os.fspath(source))
             continue

@@ -13,9 +13,9 @@ from rxlearn.separation.wanted import WantedSignal
 from rxlearn.training.plan import Report
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Request:
-    """The arguments of `learn`. What was left out is as `base` has it."""
+    """The arguments of `learn`. A size or a signal that was left out is as `base` has it."""
 
     method: Method
     size: Size | None
@@ -53,6 +53,10 @@ class Request:
         if self.learns_signal and not self.wanted:
             raise RxlearnError(f"{method} learns one wanted signal; name it, as in --signal qpsk --sps 16")
         _ = self.descent
+        if self.device not in ("auto", "cpu"):  # These two are always there, and need no torch to say so.
+            from rxlearn.training.hardware import choose_device
+
+            choose_device(self.device)
 
     @property
     def network(self) -> WaveformNetwork | None:
