@@ -1,13 +1,17 @@
 import json
+import sys
 import typing
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from rxlearn import RxlearnError
 from rxlearn.cli import main, reproduce
 from rxlearn.datasets import synthesise
-from rxlearn.experiments import moments_paper, papers, separation_talk, subsampling_paper
+from rxlearn.experiments import detection_talk, moments_paper, papers, separation_talk, subsampling_paper
+from rxlearn.experiments.setting import Setting
+from rxlearn.report.sheet import Sheet
 from rxlearn.separation import request
 
 
@@ -46,7 +50,7 @@ def test_table_1_and_figure_3_share_their_runs(data, tmp_path, monkeypatch):
 
 
 def test_a_figure_compares_methods_on_the_users_data(data, tmp_path):
-    setting = papers.Setting(tmp_path, data, True, 4, 0, lambda *_: None)
+    setting = Setting(tmp_path, data, True, 4, 0, lambda *_: None)
     sheet, results = subsampling_paper._compared(setting, "Figure", ["awn", "naive-bayes"])
     assert [series.name for series in sheet.curves[0].series] == ["awn", "naive-bayes"]
     assert results["awn"]["part"] == "test"
@@ -80,7 +84,43 @@ def test_the_default_has_under_half_the_published_errors_of_alpha_rgs(tmp_path, 
     )
     assert inner < 2e-3
     assert whole < 0.03
+    assert (results["bits"], results["whole_frames"]["bits"]) == (4 * 2 * (160 - 16), 4 * 2 * 160)
     assert np.mean(results["curves"]["lmmse"]["ber"][:5]) > 0.2
+
+
+def test_trials_take_their_sinr_from_the_stretch_that_is_tested_on(tmp_path):
+    fading = np.linspace(2, 0.1, 10_000) * np.complex64(1j)
+    _, late = separation_talk._recorded(Setting(tmp_path, None, True, None, 0, print), fading)
+    assert np.mean(np.abs(late.pieces[0][0]) ** 2) == pytest.approx(1, rel=1e-3)
+
+
+def test_an_experiment_on_known_symbols_refuses_a_target(tmp_path, monkeypatch):
+    monkeypatch.delattr(detection_talk, "l2_error")
+    with pytest.raises(RxlearnError, match="100 known symbols"):
+        papers.reproduce("detection-trade-off", tmp_path, target="a.csv")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the limit is Linux's")
+@pytest.mark.parametrize(("most", "culprit"), [(100, "json"), (2000, "html")])
+def test_a_full_disk_leaves_the_earlier_results_whole(tmp_path, monkeypatch, capsys, most, culprit):
+    import resource
+
+    def experiment(setting):
+        return Sheet("Name", f"seed {setting.seed}"), {"values": [setting.seed] * 20}
+
+    monkeypatch.setitem(papers.EXPERIMENTS, "detection-images", experiment)
+    command = ["reproduce", "detection-images", "-o", str(tmp_path)]
+    assert main(command) == 0
+    earlier = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (most, limits[1]))
+    try:
+        status = main([*command, "--seed", "1"])
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    (line,) = capsys.readouterr().err.splitlines()
+    assert (status, f"images.{culprit}: File too large; make room" in line) == (1, True)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == earlier
 
 
 def test_every_experiment_can_be_named():

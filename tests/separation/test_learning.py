@@ -124,6 +124,13 @@ def test_a_receiver_tuned_elsewhere_hears_the_interferer_moved(gmsk_model, radio
     assert radio.errors(signal, bits, result.bits) < 0.01
 
 
+def test_a_recording_tuned_elsewhere_is_evaluated_with_the_signal_still_under_it(gmsk_model, record):
+    later, options = record("gmsk", 32_000, 1) * tone(-0.2, 32_000), ReadOptions(frequency_hz=100.2e6)
+    result = rxlearn.evaluate_interference(gmsk_model, later, sinr_db=[-18], frames=1, options=options)
+    assert result.signal == WantedSignal(offset=-0.2)
+    assert result.curves["default"].ber[0] < 0.01 < 0.2 < result.curves["matched"].ber[0]
+
+
 @pytest.mark.parametrize(
     "damage",
     [

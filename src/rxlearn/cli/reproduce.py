@@ -71,7 +71,7 @@ def reproduce(
     """
     if experiment == "shipped-model":
         if data or target or epochs:
-            raise RxlearnError("shipped-model learns from the simulator alone; leave out --data and --epochs")
+            raise RxlearnError("shipped-model has its own recipe; leave out --data, --target and --epochs")
         _shipped_model(output or Path("rxlearn-model"), quick, seed, device, json)
         return
     from rxlearn.cli.sheets import describe_sheet

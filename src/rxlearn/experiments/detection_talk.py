@@ -1,7 +1,7 @@
 """The experiments in the first half of Polyanskiy's talk, "Data-Driven Signal Recovery"."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from functools import partial
 
 import numpy as np
 from numpy.random import Generator
@@ -13,11 +13,10 @@ from rxlearn.detection.fitting import METHODS, fit_detector, prepare
 from rxlearn.detection.inputs import Array, open_source
 from rxlearn.dsp.arrays import Reals
 from rxlearn.errors import RxlearnError
-from rxlearn.experiments.setting import Setting
+from rxlearn.experiments.setting import Result, Setting
 from rxlearn.report.detection import FOOTER
 from rxlearn.report.sheet import Curves, Series, Sheet, Table
 
-_Result = tuple[Sheet, dict[str, Any]]
 _BINNED = ("l2", "estimate", "two-sample", "goodness-of-fit")
 SYMBOLS = (1 + 0.3 * np.outer([1, -1], np.resize([1, -1], 100))) / 100
 
@@ -57,6 +56,11 @@ def _drawn(pools: Sequence[Reals], counts: Sequence[int], rng: Generator) -> Rea
     )
 
 
+def _rejected(detectors: Sequence[Detector], observe: Callable[[], Reals]) -> float:
+    """The percentage of `detectors` that reject at 5%, each on observations of its own."""
+    return 100 * float(np.mean([each.test(observe()).p_value <= 0.05 for each in detectors]))
+
+
 def _shown(
     title: str, x_title: str, xs: Sequence[int], results: dict[str, list[float]]
 ) -> tuple[Table, Curves]:
@@ -72,8 +76,8 @@ def _sheet(name: str, lead: str, parts: Sequence[tuple[Table, Curves]], notes: S
     return Sheet(name, lead, notes=notes, tables=tables, curves=curves, footer=FOOTER)
 
 
-def trade_off(setting: Setting) -> _Result:
-    if setting.data:
+def trade_off(setting: Setting) -> Result:
+    if setting.data or setting.target:
         raise RxlearnError("this experiment is on 100 known symbols; for your own data, use `detect --plan`")
     rng, counts = np.random.default_rng(setting.seed), (10, 30, 100, 300, 1000)
     errors = {
@@ -93,10 +97,7 @@ def trade_off(setting: Setting) -> _Result:
             detectors = [
                 _fitted(setting, method, draw(0, size), draw(1, size), 1, rng) for _ in range(fits)
             ] * trials
-            powers[size][method] = [
-                100 * float(np.mean([each.test(draw(1, count)).p_value <= 0.05 for each in detectors]))
-                for count in counts
-            ]
+            powers[size][method] = [_rejected(detectors, partial(draw, 1, count)) for count in counts]
     parts = [_shown("The L2 test's errors, %", "observations", counts, errors)]
     parts += [
         _shown(f"Found at 5%, from {size:,} examples, %", "observations", counts, powers[size])
@@ -135,7 +136,7 @@ def collisions(count: int, target: bool, rng: Generator) -> Reals:
     return np.hstack([momenta, rapidities, angles])
 
 
-def significance(setting: Setting) -> _Result:
+def significance(setting: Setting) -> Result:
     rng, most = np.random.default_rng(setting.seed), 12_000 if setting.quick else 450_000
     pools = _pools(setting, lambda: (collisions(most, False, rng), collisions(most, True, rng)), rng)
     largest = min(min(map(len, pools)) * 2 // 3, most)
@@ -171,7 +172,7 @@ def _digits(rng: Generator) -> tuple[Reals, Reals]:
     return real.reshape(-1, 8, 8), generator.sample(len(real))[0].round().clip(0, 16).reshape(-1, 8, 8)
 
 
-def images(setting: Setting) -> _Result:
+def images(setting: Setting) -> Result:
     rng = np.random.default_rng(setting.seed)
     pools = [each[: 3000 if setting.quick else None] for each in _pools(setting, lambda: _digits(rng), rng)]
     count, (fits, trials) = min(map(len, pools)), (1, 40) if setting.quick else (5, 200)
@@ -182,30 +183,20 @@ def images(setting: Setting) -> _Result:
     counts = [each for each in (3, 6, 12, 24, 48, 96, 192, 384) if each <= len(real) / 2]
     if not counts:
         raise RxlearnError(f"{setting.data}: too few pictures; give some hundreds of each kind")
+
+    def pictures(size: int, share: float) -> Reals:
+        generated = rng.binomial(size, share)
+        return _drawn((real, fake), (size - generated, generated), rng)
+
     found, alarms = dict[str, list[float]](), dict[str, list[float]]()
     for method in _methods(setting):
         detectors = [_fitted(setting, method, background, target, 1, rng) for _ in range(fits)] * trials
         for results, share in ((found, 2 / 3), (alarms, 0)):
-            sets = (((each, rng.binomial(size, share)) for each in detectors) for size in counts)
-            results[method] = [
-                100
-                * float(
-                    np.mean(
-                        [
-                            each.test(_drawn((real, fake), (size - k, k), rng)).p_value <= 0.05
-                            for each, k in own
-                        ]
-                    )
-                )
-                for size, own in zip(counts, sets, strict=True)
-            ]
+            results[method] = [_rejected(detectors, partial(pictures, size, share)) for size in counts]
     parts = [
         _shown("Rejected at 5%, two thirds generated, %", "pictures", counts, found),
         _shown("Rejected at 5%, all real, %", "pictures", counts, alarms),
     ]
     note = "every trial draws on the same few real pictures, so the second table scatters widely about 5%"
-    return _sheet("Detection, generated pictures", f"{len(background):,} real examples", parts, [note]), {
-        "observations": counts,
-        "found": found,
-        "false_alarms": alarms,
-    }
+    sheet = _sheet("Detection, generated pictures", f"{len(background):,} real examples", parts, [note])
+    return sheet, {"observations": counts, "found": found, "false_alarms": alarms}

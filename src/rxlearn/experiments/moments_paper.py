@@ -11,7 +11,7 @@ from torch import nn
 
 from rxlearn.datasets import Split, split_dataset
 from rxlearn.datasets.identity import spread
-from rxlearn.experiments.setting import Setting, remembered, write_json
+from rxlearn.experiments.setting import Result, Setting, remembered, write_json
 from rxlearn.networks.moments import MomentPooling
 from rxlearn.networks.moments_network import MomentsNetwork
 from rxlearn.report.sheet import Curves, Series, Sheet, Table
@@ -108,7 +108,7 @@ def _run(
     }
 
 
-def table_1(setting: Setting) -> tuple[Sheet, dict[str, Any]]:
+def table_1(setting: Setting) -> Result:
     runs, facts = _runs(setting)
     rows = [
         [
@@ -126,7 +126,7 @@ def table_1(setting: Setting) -> tuple[Sheet, dict[str, Any]]:
     return Sheet("Moments pooling, Table 1", facts[0], facts[1:], notes, [table]), results
 
 
-def figure_3(setting: Setting) -> tuple[Sheet, dict[str, Any]]:
+def figure_3(setting: Setting) -> Result:
     runs, facts = _runs(setting)
     histories = {moments: run["history"] for moments, run in runs.items()}
     curves = [

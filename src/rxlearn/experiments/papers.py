@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from rxlearn.atomic import replacing
 from rxlearn.errors import RxlearnError
 from rxlearn.experiments import (
     detection_talk,
@@ -94,6 +95,9 @@ def reproduce(
         "seed": seed,
         "results": results,
     }
-    stem = folder / (experiment + "-quick" * quick)
-    write_json(stem.with_suffix(".json"), record)
-    return Outcome(sheet, record, (write_report(sheet, stem.with_suffix(".html")), stem.with_suffix(".json")))
+    page, numbers = (folder / (experiment + "-quick" * quick + ending) for ending in (".html", ".json"))
+    # Both are written before either is replaced, so a full disk cannot leave them from different runs.
+    with replacing(numbers) as scratch:
+        write_json(scratch, record)
+        write_report(sheet, page)
+    return Outcome(sheet, record, (page, numbers))

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from rxlearn.datasets.identity import combined
 from rxlearn.dsp.arrays import Samples
 from rxlearn.dsp.spectra import decibels, power
 from rxlearn.errors import RxlearnError
-from rxlearn.experiments.setting import Setting
+from rxlearn.experiments.setting import Result, Setting
 from rxlearn.report.receivers import curves_sheet
 from rxlearn.report.sheet import Curves, Series, Sheet, Table
 from rxlearn.separation.block import Block
@@ -21,7 +20,7 @@ from rxlearn.separation.evaluation import InterferenceEvaluation, evaluate_inter
 from rxlearn.separation.learning import learn
 from rxlearn.separation.methods import NEURAL, Method
 from rxlearn.separation.model import InterferenceModel, load_interference
-from rxlearn.separation.recordings import Recordings, read_recordings
+from rxlearn.separation.recordings import Recordings, at_unit_power, read_recordings
 from rxlearn.separation.separator import EDGE_SYMBOLS, Separator, inner
 from rxlearn.separation.trials import Trial, draw_stretch
 from rxlearn.separation.wanted import OFDM, WantedSignal
@@ -30,7 +29,6 @@ from rxlearn.synthesis.draws import noise
 from rxlearn.synthesis.ofdm import Ofdm
 from rxlearn.training.hardware import choose_device
 
-Result = tuple[Sheet, dict[str, Any]]
 _QPSK = WantedSignal()
 _QUICK_STEPS, _DRAWN_SYMBOLS = 800, 1024
 _RGS_FRAME, _RGS_SPAN = 2560, 4  # samples, and the symbols that its pulse lasts
@@ -47,8 +45,9 @@ def _random(signal: WantedSignal, count: int, seed: int) -> Samples:
 def _recorded(setting: Setting, simulated: Samples) -> tuple[Recordings, Recordings]:
     """The user's interferer or the `simulated` one: a part to learn from, and a later one to test on."""
     read = read_recordings(setting.data or simulated, ReadOptions())
-    early, late = (replace(read, pieces=(tuple(part),)) for part in read.split())
-    return early, late
+    early, late = read.split()
+    # A trial's SINR is set against unit power, and the interferer may fade over the recording.
+    return replace(read, pieces=(tuple(early),)), replace(read, pieces=(tuple(at_unit_power(late)),))
 
 
 def _learned(
@@ -130,18 +129,14 @@ def alpha_rgs(setting: Setting) -> Result:
     } | {method: diffusion.separator(method) for method in baselines}
     levels = [float(level) for level in range(-24, -2, 3)]
 
-    def tried(receivers: dict[str, Separator], edge: int) -> InterferenceEvaluation:
-        def draw(level: float, number: int) -> Trial:
-            return replace(short_trial(late.pieces[0], level, (setting.seed, number)), edge=edge)
+    def draw(level: float, number: int) -> Trial:
+        return short_trial(late.pieces[0], level, (setting.seed, number))
 
-        measured = measure(
-            receivers, draw, levels, 4 if setting.quick else 64, partial(setting.report, "Trials")
-        )
-        return InterferenceEvaluation(late.names, _QPSK, tuple(levels), *measured)
-
-    sheet, results = _result("Alpha-RGS", tried(separators, EDGE_SYMBOLS), models)
+    frames, report = 4 if setting.quick else 64, partial(setting.report, "Trials")
     # In so short a frame the ends matter, and the paper's count may include them.
-    whole = tried({name: separators[name] for name in ("default", "lmmse")}, 0)
+    counts = measure(separators, draw, levels, frames, report, edges=(EDGE_SYMBOLS, 0))
+    middle, whole = (InterferenceEvaluation(late.names, _QPSK, tuple(levels), *each) for each in counts)
+    sheet, results = _result("Alpha-RGS", middle, models)
     table = replace(
         curves_sheet(whole).tables[1], title="Bit error rate with the 8 symbols at each end counted"
     )

@@ -12,8 +12,12 @@ import numpy as np
 from rxlearn.atomic import replacing
 from rxlearn.datasets import Dataset, from_arrays, identity, open_dataset, synthesise
 from rxlearn.dsp.arrays import Integers, Reals, Samples
+from rxlearn.report.sheet import Sheet
 from rxlearn.synthesis import load_recipe
 from rxlearn.training.plan import Plan, Report
+
+Result = tuple[Sheet, dict[str, Any]]
+"""What an experiment gives: a page for people, and JSON for programs."""
 
 
 @dataclass(frozen=True)

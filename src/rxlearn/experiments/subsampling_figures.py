@@ -1,7 +1,5 @@
 """What Ramjee et al. show of their sample plans: Table I, and Figures 7, 8, 11, 12, 13 and 15."""
 
-from typing import Any
-
 import numpy as np
 from scipy import fft
 
@@ -9,14 +7,13 @@ from rxlearn.datasets.identity import spread
 from rxlearn.dsp import spectra
 from rxlearn.dsp.arrays import Reals, Samples
 from rxlearn.experiments.plan_bench import Bench, Scores, curves, table, top_accuracy
-from rxlearn.experiments.setting import Setting
+from rxlearn.experiments.setting import Result, Setting
 from rxlearn.report.sheet import Confusion, Curves, Series, Sheet, Table
 from rxlearn.runtime.windows import network_input
 from rxlearn.selection import patterns
 
 _RATES = (2, 4, 8, 16, 32)
 _TABLE_1 = {"All": 91.49, "1/2": 99.27, "1/4": 99.13, "1/8": 97.94, "1/16": 92.67, "1/32": 71.14}
-_Result = tuple[Sheet, dict[str, Any]]
 
 
 def _by_rate(bench: Bench) -> dict[str, Scores]:
@@ -24,7 +21,7 @@ def _by_rate(bench: Bench) -> dict[str, Scores]:
     return {"All": bench.scores(None), **subsampled}
 
 
-def table_1(setting: Setting) -> _Result:
+def table_1(setting: Setting) -> Result:
     bench = Bench(setting)
     results, epochs = _by_rate(bench), bench.training.epochs or 1
     rows = [
@@ -36,7 +33,7 @@ def table_1(setting: Setting) -> _Result:
     return Sheet("Subsampling, Table I", "ResNet after the ensemble", bench.facts, tables=[shown]), results
 
 
-def figure_7(setting: Setting) -> _Result:
+def figure_7(setting: Setting) -> Result:
     bench = Bench(setting)
     windows = bench.dataset.column("samples", spread(bench.top_rows("BPSK")[0], 2000))
     size = 4 * bench.length
@@ -59,7 +56,7 @@ def figure_7(setting: Setting) -> _Result:
     return sheet, {"edge": edge, "frequency": line.x, "magnitude": line.y}
 
 
-def figure_8(setting: Setting) -> _Result:
+def figure_8(setting: Setting) -> Result:
     bench = Bench(setting)
     results = _by_rate(bench)
     half = results["1/2"]
@@ -78,7 +75,7 @@ def figure_8(setting: Setting) -> _Result:
     return sheet, results
 
 
-def figure_11(setting: Setting) -> _Result:
+def figure_11(setting: Setting) -> Result:
     bench = Bench(setting)
     panels = {
         "Conventional subsampling": ("ensemble", "default", "uniform", "random", "magnitude", "pca"),
@@ -95,7 +92,7 @@ def figure_11(setting: Setting) -> _Result:
     return sheet, results
 
 
-def figure_12(setting: Setting) -> _Result:
+def figure_12(setting: Setting) -> Result:
     bench = Bench(setting)
     panels: dict[str, tuple[str, tuple[str, ...]]] = {
         **{f"{name} alone": ("subsampler-net", (name,)) for name in ("pcnn", "cldnn", "resnet")},
@@ -134,7 +131,7 @@ def _embedded(kind: str, pair: list[Samples], seed: int) -> tuple[list[Reals], f
     return [points[labels == label] for label in (0, 1)], apart
 
 
-def figure_13(setting: Setting) -> _Result:
+def figure_13(setting: Setting) -> Result:
     bench = Bench(setting)
     plan, rng = bench.plan("ensemble", 2), np.random.default_rng(setting.seed)
     plots, results = [], {}
@@ -163,7 +160,7 @@ def figure_13(setting: Setting) -> _Result:
     return sheet, results
 
 
-def figure_15(setting: Setting) -> _Result:
+def figure_15(setting: Setting) -> Result:
     bench = Bench(setting)
     bench.study.levels()  # Refuses data that allow no plan for each SNR.
     aware = bench.plan("ensemble", 4)

@@ -12,11 +12,12 @@ from rxlearn.datasets import Dataset, split_dataset
 from rxlearn.dsp.arrays import Integers, Reals
 from rxlearn.dsp.modulations import matching
 from rxlearn.errors import RxlearnError
-from rxlearn.experiments.setting import Setting
+from rxlearn.experiments.setting import Result, Setting
 from rxlearn.report.scores import evaluation_sheet
 from rxlearn.report.sheet import Sheet, Table
 from rxlearn.runtime import naive_bayes
 from rxlearn.runtime.windows import network_input
+from rxlearn.store.folder import CARD
 
 # The paper's accuracy over all SNRs and at 18 dB.
 TABLE_2 = {
@@ -34,7 +35,7 @@ def _dataset(setting: Setting, quick_windows: int) -> Dataset:
     return setting.dataset("radioml2016", quick_windows, modulations=CLASSES_10B, per_cell=6000)
 
 
-def table_2(setting: Setting) -> tuple[Sheet, dict[str, Any]]:
+def table_2(setting: Setting) -> Result:
     dataset = _dataset(setting, 100_000)
     split, labels = split_dataset(dataset, TEST_SHARE), dataset.column("labels")
     snr_db, found = np.nan_to_num(dataset.column("snr_db")), matching(CLASSES_10B, dataset.classes)
@@ -65,7 +66,7 @@ def table_2(setting: Setting) -> tuple[Sheet, dict[str, Any]]:
     return Sheet("Subsampling, Table II", "Gaussian naive Bayes on pairs of classes", tables=[table]), results
 
 
-def _compared(setting: Setting, title: str, methods: Sequence[str]) -> tuple[Sheet, dict[str, Any]]:
+def _compared(setting: Setting, title: str, methods: Sequence[str]) -> Result:
     dataset = _dataset(setting, 20_000)
     budget: dict[str, Any] = {
         "epochs": setting.epochs or EPOCHS,
@@ -76,7 +77,7 @@ def _compared(setting: Setting, title: str, methods: Sequence[str]) -> tuple[She
         budget = {"epochs": setting.epochs} if setting.epochs else {"minutes": _QUICK_MINUTES}
     folders = [setting.place(dataset, method) for method in methods]
     for number, (method, folder) in enumerate(zip(methods, folders, strict=True)):
-        if not (folder / "model.json").exists():
+        if not (folder / CARD).exists():
             train(
                 dataset,
                 folder,
@@ -95,10 +96,10 @@ def _compared(setting: Setting, title: str, methods: Sequence[str]) -> tuple[She
     return sheet, dict(zip(methods, result.to_dicts(), strict=True))
 
 
-def figure_9(setting: Setting) -> tuple[Sheet, dict[str, Any]]:
+def figure_9(setting: Setting) -> Result:
     return _compared(setting, "Subsampling, Figure 9", ["resnet", "pcnn", "cldnn", "lstm", "default"])
 
 
-def figure_10(setting: Setting) -> tuple[Sheet, dict[str, Any]]:
+def figure_10(setting: Setting) -> Result:
     others = ["mcnet", "accumulated-polar", "depthwise", "separable"]
     return _compared(setting, "Subsampling, Figure 10", [*others, "resnet", "pcnn", "cldnn", "default"])

@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from rxlearn.datasets.identity import spread
 from rxlearn.dsp.arrays import Integers
 from rxlearn.experiments.plan_bench import Bench, Scores, curves, measure, table, tested
-from rxlearn.experiments.setting import Setting, with_windows
+from rxlearn.experiments.setting import Result, Setting, with_windows
 from rxlearn.report.sheet import Sheet, Table
 from rxlearn.selection import patterns
 from rxlearn.selection.methods import Options, choose
@@ -23,11 +23,10 @@ from rxlearn.training import classifier
 from rxlearn.training.loop import TrainingSettings, fit
 from rxlearn.training.rankers import as_function, train_ranker
 
-_Result = tuple[Sheet, dict[str, Any]]
 TOY_EPOCHS, _TOY_POINTS, _TOY_BATCHES = (10, 100, 1000), 250, 5
 
 
-def lstm_ranker(setting: Setting) -> _Result:
+def lstm_ranker(setting: Setting) -> Result:
     bench = Bench(setting)
     plans = {name: bench.plan("subsampler-net", 4, False, (name,)) for name in ("lstm", "resnet")}
     rankers = {name: bench.scores(plan) for name, plan in plans.items()}
@@ -61,7 +60,7 @@ class _Blanked(nn.Module):
         return self.layers(iq * self.mask)
 
 
-def retraining(setting: Setting) -> _Result:
+def retraining(setting: Setting) -> Result:
     """Algorithm 1 as it is, and with a copy of the ranker trained on for every candidate."""
     bench = Bench(setting)
     study, rate = bench.study, 8 if setting.quick else 4
@@ -98,7 +97,7 @@ def retraining(setting: Setting) -> _Result:
     return Sheet("Subsampling, retraining", f"ResNet on 1/{rate}", facts, tables=[shown]), results
 
 
-def overtraining(setting: Setting) -> _Result:
+def overtraining(setting: Setting) -> Result:
     bench = Bench(setting)
 
     def run(epochs: float) -> Scores:
@@ -125,7 +124,7 @@ def overtraining(setting: Setting) -> _Result:
     return Sheet("Subsampling, over-trained rankers", "ResNet on 1/4", bench.facts, tables=[shown]), results
 
 
-def figure_14(setting: Setting) -> _Result:
+def figure_14(setting: Setting) -> Result:
     """Two features, of which the second tells the classes apart better, into three hidden units."""
     rng = np.random.default_rng(setting.seed)
     labels = torch.from_numpy(rng.integers(2, size=_TOY_POINTS))
@@ -158,7 +157,7 @@ def figure_14(setting: Setting) -> _Result:
     ), results
 
 
-def leak(setting: Setting) -> _Result:
+def leak(setting: Setting) -> Result:
     """The authors' code cuts each class at each SNR by a set of its own, and splits afterwards."""
     bench = Bench(setting)
     dataset = bench.dataset

@@ -4,11 +4,13 @@ import os
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from rxlearn.captures import ReadOptions
+from rxlearn.dsp.arrays import Reals
 from rxlearn.dsp.spectra import decibels, power
 from rxlearn.errors import RxlearnError
 from rxlearn.parallel import ordered_map
@@ -16,11 +18,12 @@ from rxlearn.separation.methods import LINEAR, Method, served_by
 from rxlearn.separation.model import InterferenceModel, load_interference
 from rxlearn.separation.plan import reach_db
 from rxlearn.separation.recordings import Recordings, Source, read_recordings
-from rxlearn.separation.separator import Separator
+from rxlearn.separation.separator import EDGE_SYMBOLS, Separator
 from rxlearn.separation.trials import FEWEST_SYMBOLS, Trial, draw_trial
 from rxlearn.separation.wanted import WantedSignal, waveform
 
 AnyModel = InterferenceModel | str | os.PathLike[str]
+_Score = tuple[float, float, float, int]  # bit error rate, squared error, seconds a sample, bits
 CHALLENGE_LEVELS_DB = tuple(range(-30, 1, 3))
 MSE_FLOOR_DB = -50.0
 _DEFAULTS = ReadOptions()
@@ -86,7 +89,8 @@ def evaluate_interference(
         raise RxlearnError(
             "evaluating needs a model, at least one frame, a seed of 0 or more, and levels within 80 dB of 0"
         )
-    wanted, read = signal or models[0].plan.signal, read_recordings(recordings, options)
+    read = read_recordings(recordings, options)
+    wanted = signal or models[0].tried_at(read.rate_hz, read.frequency_hz)
     stretches = [piece for pieces in read.pieces for piece in pieces]
     if max(map(len, stretches)) < (needed := round((FEWEST_SYMBOLS + 1) * wanted.period)):
         raise RxlearnError(f"{read.names[0]}: it is too short to test on; record at least {needed:,} samples")
@@ -103,9 +107,8 @@ def evaluate_interference(
     def trial(level: float, number: int) -> Trial:
         return draw_trial(stretches, wanted, level, (seed, number))
 
-    return InterferenceEvaluation(
-        read.names, wanted, tuple(levels), *measure(separators, trial, levels, frames, progress)
-    )
+    (counted,) = measure(separators, trial, levels, frames, progress)
+    return InterferenceEvaluation(read.names, wanted, tuple(levels), *counted)
 
 
 def measure(
@@ -114,36 +117,51 @@ def measure(
     levels: list[float],
     frames: int,
     progress: Callable[[float], None] | None,
-) -> tuple[int, dict[str, Curve]]:
-    """The bits counted at each level, and each curve. `draw` makes a trial from a level and a number."""
+    edges: Sequence[int] = (EDGE_SYMBOLS,),
+) -> list[tuple[int, dict[str, Curve]]]:
+    """For each of `edges`, the symbols left out at a frame's ends: the bits at a level, and the curves.
 
-    def scores(number: int) -> list[tuple[float, float, float, int]]:
-        trial, rows = draw(levels[number // frames], number), []
-        edge = round(trial.edge * trial.signal.period)
-        bits = len(trial.bits) - 2 * trial.edge * trial.signal.bits_per_symbol
-        for separator in separators.values():
-            started = time.thread_time()
-            reception = trial.receive(separator)
-            pace = (time.thread_time() - started) / len(trial.mixture)
-            error = power(waveform(reception.link, reception.sent()) - trial.wanted)[
-                edge : -edge or None
-            ].mean()
-            rows.append((trial.error_rate(reception), float(error), pace, bits))
-        return rows
+    `draw` makes a trial from a level and a number.
+    """
+
+    def scores(number: int) -> list[list[_Score]]:
+        trial = draw(levels[number // frames], number)
+        return [_scores(trial, separator, edges) for separator in separators.values()]
 
     rows = []
     for row in ordered_map(scores, range(len(levels) * frames), fork=True):
         rows.append(row)
         if progress:
             progress(len(rows) / (len(levels) * frames))
-    rates, errors, paces, bits = np.reshape(rows, (len(levels), frames, len(separators), 4)).mean(axis=1).T
-    return int(bits[0, 0]) * frames, {
-        name: Curve(
-            tuple(ber.tolist()),
-            tuple(mse.tolist()),
-            reach_db(levels, ber.tolist()),
-            float(np.maximum(mse, MSE_FLOOR_DB).mean()),
-            1 / max(float(pace.mean()), 1e-12),
+    means = np.reshape(rows, (len(levels), frames, len(separators), len(edges), 4)).mean(axis=1)
+    return [
+        (
+            int(bits[0, 0]) * frames,
+            dict(zip(separators, map(partial(_curve, levels), rates, errors, paces), strict=True)),
         )
-        for name, ber, mse, pace in zip(separators, rates, decibels(errors + 1e-10), paces, strict=True)
-    }
+        for rates, errors, paces, bits in means.transpose(2, 3, 1, 0)
+    ]
+
+
+def _scores(trial: Trial, separator: Separator, edges: Sequence[int]) -> list[_Score]:
+    started, signal = time.thread_time(), trial.signal
+    reception = trial.receive(separator)
+    pace = (time.thread_time() - started) / len(trial.mixture)
+    errors = power(waveform(reception.link, reception.sent()) - trial.wanted)
+
+    def without(edge: int) -> _Score:
+        cut, bits = round(edge * signal.period), len(trial.bits) - 2 * edge * signal.bits_per_symbol
+        return trial.error_rate(reception, edge), float(errors[cut : -cut or None].mean()), pace, bits
+
+    return [*map(without, edges)]
+
+
+def _curve(levels: list[float], rates: Reals, errors: Reals, paces: Reals) -> Curve:
+    errors_db = decibels(errors + 1e-10)
+    return Curve(
+        tuple(rates.tolist()),
+        tuple(errors_db.tolist()),
+        reach_db(levels, rates.tolist()),
+        float(np.maximum(errors_db, MSE_FLOOR_DB).mean()),
+        1 / max(float(paces.mean()), 1e-12),
+    )

@@ -15,7 +15,7 @@ from rxlearn.separation.default import PriorSeparator
 from rxlearn.separation.linear import LinearSeparator
 from rxlearn.separation.plan import Calibration, Plan, Route, Step
 from rxlearn.separation.separator import EDGE_SYMBOLS, Reception, Separator
-from rxlearn.separation.trials import Trial, draw_trial
+from rxlearn.separation.trials import Trial, draw_trial, mean_error_rate
 from rxlearn.separation.turbo import Solver, run_route
 from rxlearn.separation.wanted import WantedSignal
 
@@ -69,11 +69,7 @@ class Bench:
 
         def at(place: int) -> list[float]:
             trials = self.trials(purpose, place, frames)
-            separators = [self.separator(priors, Step(0, route)) for route in routes]
-            return [
-                float(np.mean([each.error_rate(each.receive(separator)) for each in trials]))
-                for separator in separators
-            ]
+            return [mean_error_rate(trials, self.separator(priors, Step(0, route))) for route in routes]
 
         return np.array(list(ordered_map(at, places, fork=True))).T
 
@@ -124,7 +120,7 @@ def measured_plan(
 
 def checked(bench: Bench, separator: PriorSeparator, place: int) -> float:
     """The bit error rate of `separator` at one level, on trials that chose nothing before."""
-    return float(np.mean([each.error_rate(each.receive(separator)) for each in bench.trials(_CHECK, place)]))
+    return mean_error_rate(bench.trials(_CHECK, place), separator)
 
 
 def _shortlist(bench: Bench, priors: Sequence[Prior]) -> list[Route]:
@@ -184,11 +180,10 @@ def _tried(trials: Sequence[Trial], step: Step, separator: Separator) -> tuple[S
 def _calibrated(bench: Bench, trials: Sequence[Trial], step: Step, receptions: Sequence[Reception]) -> Step:
     inner = slice(EDGE_SYMBOLS // 2, -EDGE_SYMBOLS // 2)
     logs = np.hstack([reception.logs[:, inner].reshape(len(reception.logs), -1) for reception in receptions])
-    lmmse = LinearSeparator(bench.spectrum)
     return replace(
         step,
         calibration=_calibration(logs, np.concatenate([trial.sent()[inner].ravel() for trial in trials])),
-        lmmse_ber=float(np.mean([trial.error_rate(trial.receive(lmmse)) for trial in trials])),
+        lmmse_ber=mean_error_rate(trials, LinearSeparator(bench.spectrum)),
     )
 
 

@@ -17,16 +17,12 @@ _SAMPLES = (2**14, 2**18)
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    """`bits` sent as `wanted` under the aligned convention, and the `mixture` that was heard.
-
-    So many symbols at each `edge` are not scored.
-    """
+    """`bits` sent as `wanted` under the aligned convention, and the `mixture` that was heard."""
 
     signal: WantedSignal
     bits: Integers
     wanted: Samples
     mixture: Samples
-    edge: int = EDGE_SYMBOLS
 
     def receive(self, separator: Separator) -> Reception:
         reception = separator.receive(self.mixture, self.signal, 0)
@@ -37,12 +33,14 @@ class Trial:
         """The number of each point sent, as (symbols, carriers)."""
         return self.signal.indices(self.bits).reshape(-1, self.signal.carriers)
 
-    def error_rate(self, reception: Reception) -> float:
-        """The bit error rate, away from the frame's ends."""
+    def error_rate(self, reception: Reception, edge: int = EDGE_SYMBOLS) -> float:
+        """The bit error rate, without so many symbols at each `edge` of the frame."""
         llrs = bit_llrs(reception.logs)
-        return float(
-            np.mean(((llrs < 0) != self.bits.reshape(llrs.shape))[self.edge : len(llrs) - self.edge])
-        )
+        return float(np.mean(((llrs < 0) != self.bits.reshape(llrs.shape))[edge : len(llrs) - edge]))
+
+
+def mean_error_rate(trials: Sequence[Trial], separator: Separator) -> float:
+    return float(np.mean([trial.error_rate(trial.receive(separator)) for trial in trials]))
 
 
 def draw_stretch(pieces: Sequence[Samples], count: int, rng: np.random.Generator) -> Samples:
