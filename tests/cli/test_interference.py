@@ -141,6 +141,7 @@ def test_no_lock_is_a_result(run, bits):
         ("demodulate mix.sigmf-meta mix.clean.sigmf-meta --interference model -o .", "it is an input"),
         ("demodulate mix.sigmf-meta --interference model --submission us -o out", "SET_testmixture"),
         ("demodulate A_testmixture_QPSK_B.npy --submission us -o out", "not a numeric .npy"),
+        ("demodulate A_testmixture_QPSK_B.npy --submission us --start 5 -o out", "reads all of it"),
         ("evaluate model slow.sigmf-meta", "the model was learned at"),
         ("evaluate model mix.sigmf-meta --sinr low", "not a range"),
     ],

@@ -204,7 +204,7 @@ def test_with_exact_scores_alpha_rgs_matches_lmmse_and_needs_its_omega():
         trial.error_rate(
             trial.receive(WaveformSeparator("", ScoreBased(network, descent).alpha_rgs, DENSITY))
         )
-        for descent in (replace(QUICK, iterations=100), replace(QUICK, iterations=100, omega=0.01))
+        for descent in (replace(QUICK, iterations=100), replace(QUICK, iterations=100, omega=0.1))
     )
     assert usual < 1.1 * trial.error_rate(trial.receive(LinearSeparator(DENSITY))) < plain / 1.2
 

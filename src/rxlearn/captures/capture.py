@@ -20,8 +20,6 @@ from rxlearn.captures.recording import Recording, Segment
 from rxlearn.dsp.arrays import Samples
 from rxlearn.errors import RxlearnError, naming
 
-_DEFAULTS = ReadOptions()
-
 
 class Capture:
     """The stretch of a recording that the options select. Make one with `open_capture`.
@@ -151,7 +149,9 @@ class Capture:
         return segments[max(index - 1, 0)]
 
 
-def open_capture(source: str | os.PathLike[str] | NDArray[Any], options: ReadOptions = _DEFAULTS) -> Capture:
+def open_capture(
+    source: str | os.PathLike[str] | NDArray[Any], options: ReadOptions = ReadOptions()
+) -> Capture:
     """Open a file, or an array: complex (n,), real (n,), or (n, 2) of I and Q. No samples are copied.
 
     Raises:

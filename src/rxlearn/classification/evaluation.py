@@ -21,7 +21,6 @@ from rxlearn.runtime import windows
 from rxlearn.runtime.scoring import Score, Truth, score
 from rxlearn.store import ModelCard, read_card
 
-_AS_RECORDED = ReadOptions()
 _Name = str | os.PathLike[str]
 
 
@@ -65,7 +64,7 @@ def evaluate(
     data: _Name | Dataset,
     *,
     everything: bool = False,
-    options: ReadOptions = _AS_RECORDED,
+    options: ReadOptions = ReadOptions(),
     progress: Callable[[str, float], None] | None = None,
 ) -> Evaluation:
     """Score one classifier, or several side by side. Classes are matched by name.

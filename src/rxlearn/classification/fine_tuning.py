@@ -13,7 +13,7 @@ from rxlearn.classification.examples import scene_examples
 from rxlearn.classification.features import Features, describe
 from rxlearn.classification.model import Classifier, shipped
 from rxlearn.classification.stretches import Heard, Stretches, locate_signal, regions_at
-from rxlearn.classification.trained import Trained
+from rxlearn.classification.trained import Trained, data_facts
 from rxlearn.datasets import Dataset
 from rxlearn.datasets.identity import WITNESSES, spread
 from rxlearn.dsp.arrays import Integers
@@ -59,19 +59,13 @@ def fine_tune(
             like[name] = _nearest_modulation(name, looks[label])
     own = [(look, classes.index(name)) for name, some in zip(names, looks, strict=True) for look in some]
     witnesses = [stretches.digests[row] for row in spread(split.training, WITNESSES)]
-    data_facts = {
-        "name": stretches.path.name,
-        "fingerprint": stretches.fingerprint,
-        "test_share": test_share,
-        "sizes": {part: len(rows) for part, rows in vars(split).items()},
-        "witnesses": " ".join([*witnesses, earlier.recipe.get("data", {}).get("witnesses", "")]),
-    }
+    witnesses.append(earlier.recipe.get("data", {}).get("witnesses", ""))
     card = replace(
         earlier,
         arguments=earlier.arguments | {"classes": len(classes)},
         classes=classes,
         preprocessing=earlier.preprocessing | {"like": like},
-        recipe={"data": data_facts},
+        recipe={"data": data_facts(stretches.path, stretches.fingerprint, test_share, split, witnesses)},
         seed=plan.seed,
     )
     card, resumed_from = multiview.fine_tune(

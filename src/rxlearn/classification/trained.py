@@ -1,10 +1,24 @@
-"""What `train` returns."""
+"""What `train` returns and records."""
 
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from rxlearn.datasets import Split
 from rxlearn.store import ModelCard
+
+
+def data_facts(
+    path: Path, fingerprint: str, test_share: float, split: Split, witnesses: list[str]
+) -> dict[str, Any]:
+    """What a card keeps of the training data, from which `evaluate` knows them again."""
+    return {
+        "name": path.name,
+        "fingerprint": fingerprint,
+        "test_share": test_share,
+        "sizes": {part: len(rows) for part, rows in vars(split).items()},
+        "witnesses": " ".join(witnesses),
+    }
 
 
 @dataclass(frozen=True)

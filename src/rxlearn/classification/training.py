@@ -10,7 +10,7 @@ import numpy as np
 
 from rxlearn.captures import ReadOptions
 from rxlearn.classification import model as capture_model
-from rxlearn.classification.trained import Trained
+from rxlearn.classification.trained import Trained, data_facts
 from rxlearn.datasets import Dataset, Split, open_dataset, split_dataset
 from rxlearn.datasets.identity import fingerprint, witnesses
 from rxlearn.datasets.labelled import is_recordings
@@ -20,7 +20,9 @@ from rxlearn.errors import RxlearnError
 from rxlearn.parallel import once
 from rxlearn.runtime import naive_bayes, windows
 from rxlearn.runtime.calibration import fit_temperature
-from rxlearn.store import ModelCard, SamplePlan, check_destination, load_plan, read_card, write_model
+from rxlearn.store import ModelCard, SamplePlan, load_plan, read_card, write_model
+from rxlearn.store.checkpoints import Checkpoints
+from rxlearn.store.folder import check_replaceable
 from rxlearn.store.sample_plan import decode_plan
 from rxlearn.training.examples import Examples
 from rxlearn.training.plan import Plan, Report
@@ -28,7 +30,6 @@ from rxlearn.training.plan import Plan, Report
 if TYPE_CHECKING:
     from rxlearn.training.classifier import Architecture
 
-_AS_RECORDED = ReadOptions()
 _OWN = "custom"
 
 
@@ -41,7 +42,7 @@ def train(
     samples: str | os.PathLike[str] | SamplePlan | None = None,
     test_share: float = TEST_SHARE,
     length: int | None = None,
-    options: ReadOptions = _AS_RECORDED,
+    options: ReadOptions = ReadOptions(),
     progress: Callable[[str, float], None] | None = None,
     **settings: Any,
 ) -> Trained:
@@ -64,11 +65,11 @@ def train(
         RxlearnError: The data, the method or the folder cannot be used. The message says why.
     """
     plan, output, report = Plan(**settings), Path(output), progress or (lambda *_: None)
-    check_destination(output)
     base = None if start is None else capture_model.locate(start)
     card = None if base is None else read_card(base)
     if card and isinstance(method, str) and method != card.architecture:
         raise RxlearnError(f"--from continues a {card.architecture} network; leave out --method")
+    check_replaceable(output, (windows.TASK, capture_model.TASK), base)
     kept = _sample_plan(samples, card, base)
     if base and card and card.task == capture_model.TASK:
         from rxlearn.classification.fine_tuning import fine_tune
@@ -136,13 +137,9 @@ def _count_silent(dataset: Dataset, report: Report) -> int:
 
 def _card(method: str, examples: Examples, split: Split, test_share: float, plan: Plan) -> ModelCard:
     dataset = examples.dataset
-    data = {
-        "name": dataset.path.name,
-        "fingerprint": fingerprint(dataset),
-        "test_share": test_share,
-        "sizes": {part: len(rows) for part, rows in vars(split).items()},
-        "witnesses": " ".join(witnesses(dataset, split.training)),
-    }
+    data = data_facts(
+        dataset.path, fingerprint(dataset), test_share, split, witnesses(dataset, split.training)
+    )
     measured = {"symbol_rate": examples.symbol_rate, "bandwidth": examples.bandwidth}
     return ModelCard(
         windows.TASK,
@@ -206,19 +203,14 @@ def _train_network(
     if base and earlier:
         classifier.inherit(network, base, earlier.classes, examples.classes)
         method = replace(method, learning_rate=method.learning_rate / 4)
+    checkpoints = Checkpoints(output, card, earlier, plan.identity, network)
     fitted = classifier.fit_classifier(
-        network,
-        method,
-        examples,
-        split.validation,
-        plan,
-        folder=output,
-        identity=(card, earlier),
-        report=report,
+        network, method, examples, split.validation, plan, checkpoint=checkpoints.file(), report=report
     )
     report("Saving", 1)
     logits = classifier.logits_of(network, examples, split.validation)
     card = _calibrated(card, logits, examples.labels[split.validation], classifier.parameter_count(network))
     card = replace(card, recipe=fitted.recipe | card.recipe)
     classifier.save_classifier(output, network, card, examples)
+    checkpoints.clear()
     return Trained(output, card, fitted.result.resumed_from)

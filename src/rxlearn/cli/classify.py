@@ -12,6 +12,7 @@ from rxlearn.cli.batch import run_batch
 from rxlearn.cli.classifying import classify_with_progress, load_model
 from rxlearn.cli.live import FILES, Live, run_stream
 from rxlearn.cli.live_table import LiveTable
+from rxlearn.cli.options import Flag
 from rxlearn.cli.outputs import check_report, check_writable
 from rxlearn.cli.reading import AS_RECORDED, Reading
 from rxlearn.cli.table import describe_result
@@ -24,8 +25,8 @@ def classify(
     model: Annotated[Path | None, Parameter(metavar="DIR")] = None,
     report: Annotated[Path | None, Parameter(metavar="OUT.html")] = None,
     annotate: Annotated[Path | None, Parameter(metavar="OUT.sigmf-meta")] = None,
-    every_row: Annotated[bool, Parameter(name="--all", show_default=False)] = False,
-    json: Annotated[bool, Parameter(show_default=False)] = False,
+    every_row: Annotated[Flag, Parameter(name="--all")] = False,
+    json: Flag = False,
     reading: Reading = AS_RECORDED,
     live: Live = FILES,
 ) -> int:

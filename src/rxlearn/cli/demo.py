@@ -13,6 +13,7 @@ from rxlearn.captures import open_capture, write_sigmf
 from rxlearn.captures.sigmf_writer import pair_paths
 from rxlearn.classification.results import Signal
 from rxlearn.cli.classifying import classify_with_progress, load_model
+from rxlearn.cli.options import Flag
 from rxlearn.cli.outputs import check_writable
 from rxlearn.cli.table import aligned, describe_result
 from rxlearn.cli.terminal import print_json, printable
@@ -30,7 +31,7 @@ def demo(
     *,
     output: Annotated[Path, Parameter(alias="-o", metavar="DIR")] = Path("rxlearn-demo"),
     seed: int = 0,
-    json: Annotated[bool, Parameter(show_default=False)] = False,
+    json: Flag = False,
 ) -> None:
     """Make a scene, classify it and write the report.
 

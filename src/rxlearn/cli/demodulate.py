@@ -11,6 +11,7 @@ from cyclopts import Parameter
 from rxlearn.captures.live import Stream
 from rxlearn.cli.batch import run_batch
 from rxlearn.cli.live import FILES, Live, run_stream
+from rxlearn.cli.options import Flag
 from rxlearn.cli.outputs import check_folder, check_report
 from rxlearn.cli.progress import progress_bar
 from rxlearn.cli.terminal import printable
@@ -25,8 +26,6 @@ if TYPE_CHECKING:
     from rxlearn.separation.separator import Separator
     from rxlearn.separation.wanted import WantedSignal
 
-_Flag = Annotated[bool, Parameter(show_default=False)]
-
 
 def demodulate(
     *captures: str,
@@ -34,12 +33,12 @@ def demodulate(
     wanted: Wanted = UNNAMED,
     interference: Annotated[Path | None, Parameter(metavar="DIR")] = None,
     method: Method | None = None,
-    aligned: _Flag = False,
+    aligned: Flag = False,
     preamble: Annotated[str | None, Parameter(metavar="BITS")] = None,
-    differential: _Flag = False,
+    differential: Flag = False,
     submission: Annotated[str | None, Parameter(metavar="ID")] = None,
     report: Annotated[Path | None, Parameter(metavar="OUT.html")] = None,
-    json: _Flag = False,
+    json: Flag = False,
     reading: WholeBand = WHOLE_BAND,
     live: Live = FILES,
 ) -> int:
@@ -73,8 +72,11 @@ def demodulate(
     model = load_interference(interference) if interference else None
     separator = demodulation.choose_separator(model, method)
     if submission is not None:
-        if report or preamble or differential:
-            raise RxlearnError("--submission does not go with --report, --preamble or --differential")
+        if report or preamble or differential or (wanted, reading) != (UNNAMED, WHOLE_BAND):
+            raise RxlearnError(
+                "--submission takes the signal from the file's name and reads all of it; "
+                "give only --interference, --method and --output"
+            )
         return _submit(captures, separator, submission, output, json)
     learned_signal, learned_rate_hz = (model.signal, model.rate_hz) if model else (None, None)
     if wanted.signal is None and learned_signal is None:

@@ -7,17 +7,16 @@ from typing import TYPE_CHECKING, Annotated, Any
 from cyclopts import Parameter
 
 from rxlearn.cli.batch import run_batch
+from rxlearn.cli.options import Flag, parse_fraction
 from rxlearn.cli.outputs import check_report
 from rxlearn.cli.progress import progress_bar
-from rxlearn.cli.reading import AS_RECORDED, Reading, parse_fraction
+from rxlearn.cli.reading import AS_RECORDED, Reading
 from rxlearn.cli.terminal import print_json, printable, warn
 from rxlearn.errors import RxlearnError
-from rxlearn.parallel import once
 
 if TYPE_CHECKING:
     from rxlearn.detection.results import Detection
 
-_Flag = Annotated[bool, Parameter(show_default=False)]
 _Files = Annotated[list[str] | None, Parameter(metavar="FILE")]
 _Columns = Annotated[list[str] | None, Parameter(metavar="COLUMN", group="Tables")]
 
@@ -36,12 +35,12 @@ def detect(
     trust: _Columns = None,
     group: Annotated[str | None, Parameter(metavar="COLUMN", group="Tables")] = None,
     series: Annotated[bool | None, Parameter(negative="--independent", group="Tables")] = None,
-    recording: _Flag = False,
+    recording: Flag = False,
     staged: Annotated[bool | None, Parameter(negative="--one-split")] = None,
     report: Annotated[Path | None, Parameter(metavar="OUT.html")] = None,
     seed: int | None = None,
     device: str = "auto",
-    json: _Flag = False,
+    json: Flag = False,
     reading: Reading = AS_RECORDED,
 ) -> int:
     """Test whether a target is present, from examples of it and of the background.
@@ -73,7 +72,6 @@ def detect(
         json: Print one JSON object an input.
     """
     from rxlearn.detection import fitting, storage
-    from rxlearn.store import check_destination
 
     options = reading.options()
     given = {
@@ -99,8 +97,6 @@ def detect(
         raise RxlearnError("name the observations to test, or give --save or --plan")
     if report:
         check_report(report, [*observed, *(background or ()), *(target or ())], options)
-    if save:
-        check_destination(save)
     how |= {"recording": recording, "options": options, "device": device}
     if plan is not None:
         return _plan(background or [], target or [], plan, observations, report, json, how)
@@ -108,13 +104,11 @@ def detect(
         detector = (
             storage.load_detector(model)
             if model
-            else fitting.fit_detector(background or [], target or [], progress=update, **how)
+            else fitting.fit_detector(background or [], target or [], output=save, progress=update, **how)
         )
     for note in () if model else detector.notes:
         warn(f"note: {note}")
     written, results = [save] if save else [], list["Detection"]()
-    if save:
-        once(lambda: detector.save(save))
 
     def record(result: "Detection") -> dict[str, Any]:
         results.extend([result] if report else [])

@@ -8,6 +8,7 @@ from cyclopts import Parameter
 
 from rxlearn.captures import ReadOptions
 from rxlearn.cli.interference_curves import measure_interference
+from rxlearn.cli.options import Flag
 from rxlearn.cli.outputs import check_report, check_writable
 from rxlearn.cli.progress import progress_bar
 from rxlearn.cli.reading import AS_RECORDED, Reading
@@ -29,7 +30,7 @@ def evaluate(
     *data: str,
     predictions: _Csv = None,
     split: _Csv = None,
-    everything: Annotated[bool, Parameter(name="--all", show_default=False, group=_CLASSIFIERS)] = False,
+    everything: Annotated[Flag, Parameter(name="--all", group=_CLASSIFIERS)] = False,
     wanted: Wanted = UNNAMED,
     sinr: Annotated[
         str, Parameter(allow_leading_hyphen=True, metavar="LOW:HIGH", group=_INTERFERENCE)
@@ -41,7 +42,7 @@ def evaluate(
     frames: Annotated[int, Parameter(group=_INTERFERENCE)] = _FRAMES,
     seed: Annotated[int, Parameter(group=_INTERFERENCE)] = 0,
     report: Annotated[Path | None, Parameter(metavar="OUT.html")] = None,
-    json: Annotated[bool, Parameter(show_default=False)] = False,
+    json: Flag = False,
     reading: Reading = AS_RECORDED,
 ) -> None:
     """Score classifiers on labelled data, or interference models against the textbook receivers.

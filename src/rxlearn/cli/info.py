@@ -1,11 +1,10 @@
 """`rxlearn info`."""
 
-from typing import Annotated, Any
-
-from cyclopts import Parameter
+from typing import Any
 
 from rxlearn.captures import Capture, open_capture
 from rxlearn.cli.batch import run_batch
+from rxlearn.cli.options import Flag
 from rxlearn.cli.reading import AS_RECORDED, Reading
 from rxlearn.cli.terminal import printable
 from rxlearn.dsp.units import format_hertz, format_seconds, format_si
@@ -16,7 +15,7 @@ _CHECKED_SAMPLES = 1 << 20
 
 def info(
     *captures: str,
-    json: Annotated[bool, Parameter(show_default=False)] = False,
+    json: Flag = False,
     reading: Reading = AS_RECORDED,
 ) -> int:
     """Show each capture's format, length, rate and frequency, and where each came from.

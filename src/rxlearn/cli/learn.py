@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
+from rxlearn.cli.options import Flag
 from rxlearn.cli.progress import progress_bar
 from rxlearn.cli.terminal import print_json, printable
 from rxlearn.cli.wanted import UNNAMED, WHOLE_BAND, Wanted, WholeBand
 from rxlearn.separation.methods import LINEAR, WITH_PRIORS, Method, Size
-from rxlearn.store import check_destination
+from rxlearn.store.folder import check_replaceable
 
 if TYPE_CHECKING:
     from rxlearn.separation.model import InterferenceModel
@@ -26,12 +27,12 @@ def learn(
     minutes: float | None = None,
     steps: Annotated[int | None, _NETWORKS] = None,
     base: Annotated[Path | None, Parameter(name="--from", metavar="DIR"), _NETWORKS] = None,
-    learned_score: Annotated[bool, Parameter(show_default=False), _NETWORKS] = False,
+    learned_score: Annotated[Flag, _NETWORKS] = False,
     iterations: Annotated[int | None, _NETWORKS] = None,
     omega: Annotated[float | None, _NETWORKS] = None,
     device: Annotated[str, _NETWORKS] = "auto",
     seed: int = 0,
-    json: Annotated[bool, Parameter(show_default=False)] = False,
+    json: Flag = False,
     reading: WholeBand = WHOLE_BAND,
 ) -> None:
     """Learn an interferer from recordings of it alone.
@@ -58,12 +59,12 @@ def learn(
         json: Print the result as one JSON object.
     """
     from rxlearn.separation.learning import learn as learn_model
-    from rxlearn.separation.model import load_interference
+    from rxlearn.separation.model import TASK, load_interference
     from rxlearn.separation.recordings import read_recordings
 
     start = load_interference(base) if base else None
     wanted.check(start.signal if start else None)
-    check_destination(output)
+    check_replaceable(output, [TASK], base)
     read = read_recordings(recordings, reading.options())
     with progress_bar() as update:
         model = learn_model(

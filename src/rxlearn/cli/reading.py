@@ -6,8 +6,9 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from rxlearn.captures import ReadOptions
+from rxlearn.cli.options import Flag
 from rxlearn.dsp.units import parse_hertz
-from rxlearn.errors import RxlearnError, naming
+from rxlearn.errors import naming
 
 # These may start with a minus sign, which would otherwise read as another option.
 Hertz = Annotated[str | None, Parameter(allow_leading_hyphen=True, metavar="HZ")]
@@ -36,7 +37,7 @@ class Reading:
     rate: Hertz = None
     frequency: Hertz = None
     channel: int | None = None
-    swap_iq: Annotated[bool, Parameter(show_default=False)] = False
+    swap_iq: Flag = False
     start: _Length = None
     duration: _Length = None
     band: _Band = None
@@ -64,13 +65,3 @@ AS_RECORDED = Reading()
 def hertz(option: str, text: str | None) -> float | None:
     with naming(option):
         return None if text is None else parse_hertz(text)
-
-
-def parse_fraction(option: str, text: str) -> float:
-    """From 0.8 or 80%."""
-    try:
-        return float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
-    except ValueError:
-        raise RxlearnError(
-            f"{option}: give a fraction or a percentage, as 0.8 or 80%, not {text!r}"
-        ) from None

@@ -9,16 +9,15 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
+from rxlearn.cli.options import Flag, parse_fraction
 from rxlearn.cli.outputs import check_writable
 from rxlearn.cli.progress import progress_bar
-from rxlearn.cli.reading import AS_RECORDED, Reading, parse_fraction
+from rxlearn.cli.reading import AS_RECORDED, Reading
 from rxlearn.cli.terminal import print_json, printable
-from rxlearn.parallel import once
 
 if TYPE_CHECKING:
     from rxlearn.store import SamplePlan
 
-_Flag = Annotated[bool, Parameter(show_default=False)]
 _PAPER = Parameter(group="The subsampling paper's methods")
 
 
@@ -34,19 +33,19 @@ def select(
     per_snr: Annotated[bool | None, Parameter(negative="--all-snrs")] = None,
     ranker: Annotated[list[str] | None, _PAPER, Parameter(metavar="NAME|DIR")] = None,
     windows: Annotated[int, _PAPER] = 500,
-    exact: Annotated[_Flag, _PAPER] = False,
+    exact: Annotated[Flag, _PAPER] = False,
     epsilon: Annotated[float | None, _PAPER] = None,
     budget: Annotated[int, _PAPER] = 8,
-    no_score: _Flag = False,
+    no_score: Flag = False,
     epochs: float | None = None,
     test_share: float = 0.1,
     length: int | None = None,
     seed: int = 0,
     device: str = "auto",
-    json: _Flag = False,
+    json: Flag = False,
     reading: Reading = AS_RECORDED,
 ) -> None:
-    """Choose which samples of a window to keep, and say what that costs in accuracy.
+    """Choose which samples of a window to keep, and say what that costs. An interrupted run resumes.
 
     Examples: `rxlearn select RML2016.10b.dat --keep 16 -o plan.json`,
     `rxlearn select sim.h5 --accuracy 80% --min-gap 4 -o plan.json`
@@ -82,6 +81,7 @@ def select(
             data,
             keep,
             accuracy=None if accuracy is None else parse_fraction("--accuracy", accuracy),
+            output=output,
             method=method,
             min_gap=min_gap,
             per_snr=per_snr,
@@ -101,7 +101,6 @@ def select(
             device=device,
             progress=update,
         )
-    once(lambda: plan.save(output))
     if json:
         print_json({"output": output, **plan.to_dict()})
         return

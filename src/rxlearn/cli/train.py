@@ -6,14 +6,13 @@ from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
+from rxlearn.cli.options import Flag
 from rxlearn.cli.progress import progress_bar
 from rxlearn.cli.reading import AS_RECORDED, Reading
 from rxlearn.cli.terminal import print_json, printable
 
 if TYPE_CHECKING:
     from rxlearn.classification.trained import Trained
-
-_Flag = Annotated[bool, Parameter(show_default=False)]
 
 
 def train(
@@ -28,12 +27,12 @@ def train(
     minutes: float | None = None,
     batch: int | None = None,
     learning_rate: float | None = None,
-    no_augment: _Flag = False,
+    no_augment: Flag = False,
     test_share: float = 0.1,
     length: int | None = None,
     seed: int = 0,
     device: str = "auto",
-    json: _Flag = False,
+    json: Flag = False,
     reading: Reading = AS_RECORDED,
 ) -> None:
     """Train a classifier on labelled data. An interrupted run resumes when the same command is given again.

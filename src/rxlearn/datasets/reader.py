@@ -13,11 +13,9 @@ from rxlearn.datasets.pickles import read_pickle
 from rxlearn.datasets.recordings import recording_windows
 from rxlearn.errors import RxlearnError
 
-_AS_RECORDED = ReadOptions()
-
 
 def open_dataset(
-    path: str | os.PathLike[str], options: ReadOptions = _AS_RECORDED, length: int | None = None
+    path: str | os.PathLike[str], options: ReadOptions = ReadOptions(), length: int | None = None
 ) -> Dataset:
     """Open HDF5 (the project's own, or RadioML 2018), a RadioML pickle, an .npz, or labelled recordings.
 
@@ -29,7 +27,7 @@ def open_dataset(
     path = Path(path)
     if is_recordings(path):
         return recording_windows(path, options, length)
-    if options != _AS_RECORDED:
+    if options != ReadOptions():
         raise RxlearnError(f"{path}: --format, --rate, --start and the like are for recordings, not windows")
     dataset = _read_file(path)
     if length not in (None, dataset.length):

@@ -21,8 +21,6 @@ from rxlearn.detection.tails import sigma_of
 from rxlearn.dsp.arrays import Reals
 from rxlearn.errors import RxlearnError
 
-_AS_RECORDED = ReadOptions()
-
 
 @dataclass(frozen=True, eq=False)
 class Detector:
@@ -47,7 +45,7 @@ class Detector:
     repeats: float
     notes: tuple[str, ...]
 
-    def test(self, observed: Source, options: ReadOptions = _AS_RECORDED) -> Detection:
+    def test(self, observed: Source, options: ReadOptions = ReadOptions()) -> Detection:
         """Test a file or an array of the kind that it was fitted on."""
         opened = open_source(observed, options, isinstance(self.encoder, Recordings))
         rows = encode(self.encoder, opened)

@@ -3,12 +3,14 @@
 import math
 import os
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from rxlearn.captures import Capture, ReadOptions
+from rxlearn.datasets.identity import combined
 from rxlearn.detection import binned, classifier, kernels, known
 from rxlearn.detection.dependence import is_series
 from rxlearn.detection.detector import Detector
@@ -29,8 +31,12 @@ from rxlearn.detection.likeness import Likeness, are_fine, without_copies
 from rxlearn.detection.results import Detection
 from rxlearn.detection.rows import Keys, Rows
 from rxlearn.detection.stages import STAGES, Stage, fit_stages, given_stage
+from rxlearn.detection.storage import TASK
 from rxlearn.dsp.arrays import Reals
 from rxlearn.errors import RxlearnError
+from rxlearn.parallel import once
+from rxlearn.store.checkpoints import Checkpoints
+from rxlearn.store.folder import check_replaceable
 
 METHODS: dict[str, Callable[[Lesson], Scorer]] = {
     "default": classifier.fit_default,
@@ -50,7 +56,6 @@ METHODS: dict[str, Callable[[Lesson], Scorer]] = {
 }
 _UNTARGETED, _GAUSSIAN = ("two-sample", "goodness-of-fit"), ("matched-filter", "neyman-pearson", "glrt")
 _WIDEST_GAUSSIAN = 4096
-_AS_RECORDED = ReadOptions()
 Sources = Source | Sequence[str | os.PathLike[str] | Capture]
 
 
@@ -70,10 +75,16 @@ class Training:
     fine: bool
     known: Keys
     notes: tuple[str, ...]
+    folder: Path | None = None
 
     @property
     def name(self) -> str:
         return self.method if isinstance(self.method, str) else "custom"
+
+    @property
+    def checkpoints(self) -> Checkpoints:
+        keys = [int(each.keys.sum()) for each in (self.background, self.target)]
+        return Checkpoints(self.folder, self.name, self.seed, keys)
 
     def stages(self) -> Iterator[Stage]:
         method, arrays = self.method, self.encoder if isinstance(self.encoder, Arrays) else None
@@ -85,7 +96,12 @@ class Training:
 
         def learn(background: Reals, target: Reals) -> Scorer:
             image = arrays.image if arrays else None
-            return METHODS[method](Lesson(background, target, self.fraction, image, self.seed, self.device))
+            checkpoint = self.folder and self.checkpoints.file(
+                combined([background.tobytes(), target.tobytes()])
+            )
+            return METHODS[method](
+                Lesson(background, target, self.fraction, image, self.seed, self.device, checkpoint)
+            )
 
         yield from fit_stages(learn, self.background, self.target, self.staged, self.seed)
 
@@ -126,7 +142,7 @@ def prepare(
     series: bool | None = None,
     recording: bool = False,
     staged: bool | None = None,
-    options: ReadOptions = _AS_RECORDED,
+    options: ReadOptions = ReadOptions(),
     seed: int = 0,
     device: str = "auto",
 ) -> Training:
@@ -205,12 +221,27 @@ def _listed(sources: Any) -> list[Source]:
 
 
 def fit_detector(
-    background: Sources, target: Sources, *, progress: Callable[[str, float], None] | None = None, **how: Any
+    background: Sources,
+    target: Sources,
+    *,
+    output: str | os.PathLike[str] | None = None,
+    progress: Callable[[str, float], None] | None = None,
+    **how: Any,
 ) -> Detector:
-    """Learn a detector from examples. `how` takes the keywords of `rxlearn.detection.fitting.prepare`."""
-    return prepare(background, target, **how).detector(progress)
+    """Learn a detector from examples. `how` takes the keywords of `rxlearn.detection.fitting.prepare`.
+
+    It is saved in the folder `output`, if there is one. The same call then resumes a deep kernel's training.
+    """
+    if output is None:
+        return prepare(background, target, **how).detector(progress)
+    check_replaceable(Path(output), [TASK])
+    training = replace(prepare(background, target, **how), folder=Path(output))
+    detector = training.detector(progress)
+    once(lambda: detector.save(output))
+    training.checkpoints.clear()
+    return detector
 
 
 def detect(observed: Source, background: Sources, target: Sources, **how: Any) -> Detection:
     """Test `observed` for the target. To test many, call `fit_detector` once and then its `test`."""
-    return fit_detector(background, target, **how).test(observed, how.get("options", _AS_RECORDED))
+    return fit_detector(background, target, **how).test(observed, how.get("options", ReadOptions()))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -17,6 +18,7 @@ class Lesson:
     Attributes:
         fraction: The share of the observations that the target is expected to make up.
         image: The shape of a row, if it is a picture.
+        checkpoint: Where a deep kernel resumes from, and saves to.
     """
 
     background: Reals
@@ -25,6 +27,7 @@ class Lesson:
     image: tuple[int, ...] | None = None
     seed: int = 0
     device: str = "auto"
+    checkpoint: Path | None = None
 
     def pooled(self) -> tuple[Reals, Integers]:
         """All rows, and a 1 for each of the target's."""

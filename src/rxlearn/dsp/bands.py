@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy import fft
 
 from rxlearn.dsp.arrays import Integers, Reals, Samples
+from rxlearn.dsp.tuning import phasor
 
 Number = TypeVar("Number", bound=np.inexact[Any])
 
@@ -35,6 +36,11 @@ def wrapped(cycles: Reals | float) -> Reals:
 def signed_bins(size: int) -> Integers:
     """0, 1, ..., -2, -1: the number of each bin of an FFT."""
     return np.asarray(fft.ifftshift(np.arange(size) - size // 2))
+
+
+def delaying(samples: float | Reals, size: int) -> Samples:
+    """The factor on an FFT of `size` that makes its signal so many `samples` later, wrapping round."""
+    return phasor(-2 * np.pi * samples * signed_bins(size) / size)
 
 
 @dataclass(frozen=True)

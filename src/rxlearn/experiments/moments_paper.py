@@ -16,8 +16,8 @@ from rxlearn.networks.moments import MomentPooling
 from rxlearn.networks.moments_network import MomentsNetwork
 from rxlearn.report.sheet import Curves, Series, Sheet, Table
 from rxlearn.runtime.windows import network_input
+from rxlearn.store.checkpoints import Checkpoints
 from rxlearn.training import classifier
-from rxlearn.training.checkpoint import clear_checkpoints
 from rxlearn.training.examples import Examples
 from rxlearn.training.plan import Plan, Report
 
@@ -92,13 +92,21 @@ def _run(
             history.setdefault(name, []).append(value)
         write_json(history_file, history)
 
+    checkpoints = Checkpoints(folder, plan.identity)
     fitted = classifier.fit_classifier(
-        network, method, examples, split.validation, plan, folder=folder, report=report, watch=watch
+        network,
+        method,
+        examples,
+        split.validation,
+        plan,
+        checkpoint=checkpoints.file(),
+        report=report,
+        watch=watch,
     )
     network.to(fitted.result.device)
     right = classifier.logits_of(network, examples, split.test).argmax(axis=1) == examples.labels[split.test]
     snr_db = np.nan_to_num(dataset.column("snr_db", split.test))
-    clear_checkpoints(folder)
+    checkpoints.clear()
     return {
         "accuracy": float(right.mean()),
         "peak_accuracy": max(float(right[snr_db == level].mean()) for level in np.unique(snr_db)),

@@ -18,7 +18,8 @@ from rxlearn.dsp.modulations import FAMILY_OF
 from rxlearn.experiments.example_pool import SHARD_SCENES, make_shards, read_shard
 from rxlearn.networks.multiview import Multiview
 from rxlearn.runtime.calibration import expected_calibration_error, fit_temperature
-from rxlearn.store import ModelCard, check_destination
+from rxlearn.store import ModelCard
+from rxlearn.store.folder import check_replaceable
 from rxlearn.training.hardware import choose_device, launch
 from rxlearn.training.loop import Progress, TrainingSettings, fit
 from rxlearn.training.multiview import Examples, augmented, inputs, save_multiview
@@ -90,7 +91,7 @@ def build(
 
     `report` hears what is being done and the share of it that is done.
     """
-    check_destination(folder)
+    check_replaceable(folder, [TASK])
     choose_device(device_name)
     settings = TrainingSettings(
         steps=recipe.steps,

@@ -20,6 +20,7 @@ from rxlearn.selection.methods import Options, choose
 from rxlearn.selection.study import Study, Trial
 from rxlearn.store import SamplePlan
 from rxlearn.training import classifier
+from rxlearn.training.hardware import seeded
 from rxlearn.training.loop import TrainingSettings, fit
 from rxlearn.training.rankers import as_function, train_ranker
 
@@ -137,7 +138,7 @@ def figure_14(setting: Setting) -> Result:
 
     results = {}
     for epochs in TOY_EPOCHS:
-        with classifier.seeded(setting.seed):
+        with seeded(setting.seed):
             network = nn.Sequential(first := nn.Linear(2, 3), nn.Tanh(), nn.Linear(3, 2))
         settings = TrainingSettings(
             steps=epochs * _TOY_BATCHES,

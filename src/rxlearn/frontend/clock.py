@@ -3,6 +3,7 @@
 Rates here are in symbols a baseband sample.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -116,21 +117,32 @@ def repetition(samples: Samples) -> Reals:
     return np.asarray(correlation / (flat @ flat + 1e-30))
 
 
+def repeating_lags(samples: Samples, shortest: int, longest: int, most: int) -> Iterator[int]:
+    """Up to `most` distinct lags at which `samples` clearly repeat, the clearest first."""
+    strength = repetition(samples)
+    strength[:shortest] = strength[longest:] = 0
+    for _ in range(most):
+        if strength[lag := int(np.argmax(strength))] < 10:
+            return
+        strength[int(lag * 0.97) : int(lag * 1.03) + 2] = 0
+        yield lag
+
+
+def prefix_line(samples: Samples, lag: int) -> tuple[Line, float]:
+    """The rate of prefixes that repeat after `lag`, and the size of the mean product at that lag."""
+    product = samples[lag:] * samples[:-lag].conj()
+    mean = product.mean()
+    line = line_between((product * mean.conj() / abs(mean)).real, 1 / (1.35 * lag), 1 / (1.015 * lag))
+    return line, float(abs(mean))
+
+
 def cyclic_prefix(samples: Samples) -> tuple[Line, float]:
     """OFDM's symbol rate, and the correlation between each prefix and its copy one FFT length later."""
-    strength = repetition(samples)
-    strength[:12] = strength[len(samples) // 8 :] = 0
     found = [(0, Line(0.0, 0.0), 0.0)]
-    for _ in range(8):
-        lag = int(np.argmax(strength))
-        if strength[lag] < 10:
-            break
-        strength[int(lag * 0.97) : int(lag * 1.03) + 2] = 0
-        product = samples[lag:] * samples[:-lag].conj()
-        mean = product.mean()
-        line = line_between((product * mean.conj() / abs(mean)).real, 1 / (1.35 * lag), 1 / (1.015 * lag))
+    for lag in repeating_lags(samples, 12, len(samples) // 8, 8):
+        line, agreement = prefix_line(samples, lag)
         share = max(1 - lag * line.frequency, 0.01)
-        found.append((lag, line, float(abs(mean) / spectra.power(samples).mean() / share)))
+        found.append((lag, line, float(agreement / spectra.power(samples).mean() / share)))
     # Echoes repeat too, but not in step with the symbols; pilots do, but at fractions of the FFT length.
     enough = max(line.prominence for _, line, _ in found) / 3
     _, line, correlation = max(

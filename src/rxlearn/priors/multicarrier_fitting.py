@@ -10,7 +10,7 @@ from rxlearn.dsp.arrays import Samples
 from rxlearn.dsp.bands import Band, averaged, spectrum_of
 from rxlearn.dsp.spectra import power, power_of_two
 from rxlearn.dsp.tuning import phasor
-from rxlearn.frontend.clock import CONVINCING, line_between, repetition
+from rxlearn.frontend.clock import CONVINCING, prefix_line, repeating_lags
 from rxlearn.priors.multicarrier import Multicarrier
 from rxlearn.priors.ofdm_framing import Framing
 from rxlearn.priors.ofdm_symbols import ALPHABETS, UNKNOWN
@@ -24,23 +24,15 @@ _LEAST_DECIDED = 0.3
 def fit_multicarrier(samples: Samples, band: Band) -> Multicarrier | None:
     """The model of the band's `samples`, or None if they are not OFDM that can be decided."""
     samples = samples[: 2**20]
-    strength = repetition(samples)
-    strength[:16] = strength[min(len(samples) // 64, 2 * LARGEST) :] = 0
-    fits = []
-    for _ in range(3):
-        lag = int(np.argmax(strength))
-        if strength[lag] < 10:
-            break
-        strength[int(lag * 0.97) : int(lag * 1.03) + 2] = 0
-        fits += [_planned(prior, samples) for prior in _numerologies(samples, band, lag)]
+    lags = repeating_lags(samples, 16, min(len(samples) // 64, 2 * LARGEST), 3)
+    fits = (_planned(prior, samples) for lag in lags for prior in _numerologies(samples, band, lag))
     prior, decided, _ = min(fits, key=lambda fit: fit[2], default=(None, 0.0, 0.0))
     return prior if decided >= _LEAST_DECIDED else None
 
 
 def _numerologies(samples: Samples, band: Band, lag: int) -> Iterator[Multicarrier]:
     """Clocks at which a prefix that repeats after about `lag` samples would be a whole FFT away."""
-    product = samples[lag:] * samples[:-lag].conj()
-    line = line_between((product * product.mean().conj()).real, 1 / (1.35 * lag), 1 / (1.015 * lag))
+    line, _ = prefix_line(samples, lag)
     if line.prominence < CONVINCING:
         return
     length, offset = _exact_repeat(samples, lag)

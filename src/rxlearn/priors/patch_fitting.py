@@ -6,8 +6,7 @@ from numpy.random import Generator
 from scipy import sparse
 
 from rxlearn.dsp.arrays import Integers, Reals, Samples
-from rxlearn.dsp.bands import Band, samples_of, signed_bins, spectrum_of
-from rxlearn.dsp.tuning import phasor
+from rxlearn.dsp.bands import Band, delaying, samples_of, spectrum_of
 from rxlearn.priors.patches import OVERLAP, Patches, flattened, local_power, outer_products
 
 _DELAYS = 8
@@ -46,7 +45,7 @@ def _draw(samples: Samples, size: int, count: int, rng: Generator) -> Samples:
     scale = 1 / np.sqrt(scale + np.float32(1e-6) * scale.mean())
     drawn = []
     for delay in np.arange(_DELAYS) / _DELAYS:
-        delayed = samples_of(spectrum * phasor(2 * np.pi * delay * signed_bins(len(samples)) / len(samples)))
+        delayed = samples_of(spectrum * delaying(-delay, len(samples)))
         starts = rng.integers(len(samples) - size - hop, size=count // _DELAYS)
         drawn.append(sliding_window_view(delayed, size)[starts] * scale[(starts + size // 2) // hop, None])
     return rng.permutation(np.concatenate(drawn))

@@ -13,14 +13,14 @@ from rxlearn.datasets import Dataset, open_dataset
 from rxlearn.datasets.identity import fingerprint
 from rxlearn.datasets.splits import TEST_SHARE
 from rxlearn.errors import RxlearnError
+from rxlearn.parallel import once
 from rxlearn.runtime.scoring import rate
 from rxlearn.selection import patterns
 from rxlearn.selection.methods import Options, choose
 from rxlearn.selection.study import AnyRanker, Study
 from rxlearn.store import SamplePlan
+from rxlearn.store.sample_plan import plan_path
 from rxlearn.training.plan import Plan, Report
-
-_AS_RECORDED = ReadOptions()
 
 
 def select(
@@ -28,6 +28,7 @@ def select(
     keep: int | None = None,
     *,
     accuracy: float | None = None,
+    output: str | os.PathLike[str] | None = None,
     method: str = "default",
     min_gap: int = 1,
     per_snr: bool | None = None,
@@ -40,17 +41,18 @@ def select(
     epochs: float | None = None,
     test_share: float = TEST_SHARE,
     length: int | None = None,
-    options: ReadOptions = _AS_RECORDED,
+    options: ReadOptions = ReadOptions(),
     seed: int = 0,
     device: str = "auto",
     progress: Report | None = None,
 ) -> SamplePlan:
-    """Choose which samples of each window to keep. `train` takes the result, and its `save` writes it.
+    """Choose which samples of each window to keep. `train` takes the result, or the file of it.
 
     Args:
         data: Anything that `open_dataset` reads, or a `Dataset`.
         keep: How many samples.
         accuracy: In place of `keep`, the fewest that reach this fraction on the validation rows.
+        output: A file to write the plan to. The same call then resumes an interrupted one.
         method: One of `rxlearn.selection.methods.METHODS`.
         min_gap: The least distance between kept samples. It is the stride of `block`.
         per_snr: Choose for each SNR label apart. By default only `ensemble` does, where the data allow.
@@ -88,10 +90,13 @@ def select(
         epsilon=epsilon,
         budget=budget,
     )
-    training = Plan(epochs=epochs, seed=seed, device=device)
+    training, file = (
+        Plan(epochs=epochs, seed=seed, device=device),
+        None if output is None else plan_path(output),
+    )
     dataset = data if isinstance(data, Dataset) else open_dataset(data, options, length)
     how.check(1 if keep is None else keep, dataset.length)
-    study = Study(dataset, test_share, training, progress or (lambda *_: None))
+    study = Study(dataset, test_share, training, progress or (lambda *_: None), file)
     plan = _fewest(study, accuracy, how) if accuracy else choose(study, int(keep or 0), how)
     recipe = {
         "data": dataset.path.name,
@@ -102,7 +107,11 @@ def select(
         "seed": seed,
     }
     scores = _scores(study, plan) if score or accuracy else {}
-    return replace(plan, recipe=recipe | plan.recipe, scores=scores | plan.scores)
+    plan = replace(plan, recipe=recipe | plan.recipe, scores=scores | plan.scores)
+    if file:
+        once(lambda: plan.save(file))
+        study.checkpoints.clear()
+    return plan
 
 
 def _measured(study: Study, plan: SamplePlan | None) -> dict[str, Any]:
@@ -140,6 +149,7 @@ def _fewest(study: Study, wanted: float, how: Options) -> SamplePlan:
         return tried[keep][1] >= wanted
 
     def out_of_reach(best: float, samples: int) -> RxlearnError:
+        study.checkpoints.clear()  # The search is over, so there is nothing to resume.
         return RxlearnError(
             f"{study.dataset.path}: {samples} samples reach only {best:.1%}, not {wanted:.1%}; "
             "ask for less, or train longer with --epochs"

@@ -34,7 +34,8 @@ class Search:
             usual, rare = rare, usual
         pool = np.vstack([usual, rare[: _POOL // 4]])
         report = study.stage(f"Training a scout for {keep} samples")
-        self._scout = train_scout(study.examples, pool, study.training, _SCOUT_STEPS, report)
+        checkpoint = study.checkpoints.file("scout", keep, min_gap)
+        self._scout = train_scout(study.examples, pool, study.training, _SCOUT_STEPS, report, checkpoint)
 
     def __call__(self, scope: Scope) -> Integers:
         strides = range(

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import special
 
 from rxlearn.datasets import Dataset, split_dataset
-from rxlearn.datasets.identity import spread
+from rxlearn.datasets.identity import fingerprint, spread
 from rxlearn.datasets.splits import split_rows
 from rxlearn.dsp.arrays import Integers, Mask, Reals
 from rxlearn.dsp.modulations import matching
@@ -20,6 +20,7 @@ from rxlearn.runtime.ranker import Ranker, Stage
 from rxlearn.runtime.windows import Feed, WindowClassifier
 from rxlearn.selection.ablation import Ablation
 from rxlearn.store import SamplePlan
+from rxlearn.store.checkpoints import Checkpoints
 from rxlearn.store.sample_plan import MOST_LEVELS
 from rxlearn.training.examples import Examples
 from rxlearn.training.plan import Plan, Report
@@ -74,10 +75,13 @@ class Trial:
 class Study:
     """`dataset` split as `train` splits it, with part of the training rows set aside to compare patterns.
 
-    So neither the `validation` rows, which score the result, nor the `test` rows have a say in it.
+    So neither the `validation` rows, which score the result, nor the `test` rows have a say in it. Networks
+    keep checkpoints beside the file `output`, if there is one.
     """
 
-    def __init__(self, dataset: Dataset, test_share: float, training: Plan, report: Report) -> None:
+    def __init__(
+        self, dataset: Dataset, test_share: float, training: Plan, report: Report, output: Path | None = None
+    ) -> None:
         split = split_dataset(dataset, test_share)
         labels, streams = dataset.column("labels"), dataset.column("streams")
         order = np.lexsort((dataset.times(), streams, labels))
@@ -91,6 +95,8 @@ class Study:
         self.whole = Scope(None, inner.training, inner.validation)
         self.validation = split.validation
         self.test = split.test
+        job = output and (output.name, fingerprint(dataset), float(test_share), training.identity)
+        self.checkpoints = Checkpoints(output and output.parent, job)
         self._trials: dict[object, Trial] = {}
         self._rankers: dict[str, Ranker] = {}
 
@@ -138,7 +144,9 @@ class Study:
         if key not in self._trials:
             examples = self.examples.under(Feed.for_method(method, plan), scope.training)
             report = self.stage(f"Trying {examples.length} samples{scope}, network {len(self._trials) + 1}")
-            network = train_briefly(method, examples, scope.tuning, self.training, steps, report)
+            network = train_briefly(
+                method, examples, scope.tuning, self.training, steps, report, self.checkpoints.file(key)
+            )
             self._trials[key] = Trial(examples, network)
         return self._trials[key]
 
@@ -162,7 +170,13 @@ class Study:
         if given not in self._rankers:
             report = self.stage(f"Training the {given} ranker")
             self._rankers[given] = rankers.train_ranker(
-                given, self.examples, self.whole.tuning, self.training, _RANKER_STEPS, report
+                given,
+                self.examples,
+                self.whole.tuning,
+                self.training,
+                _RANKER_STEPS,
+                report,
+                self.checkpoints.file(given),
             )
         return self._rankers[given]
 

@@ -11,10 +11,11 @@ from numpy.lib.format import open_memmap, write_array_header_1_0
 
 from rxlearn.atomic import replacing
 from rxlearn.captures import open_capture
+from rxlearn.captures.limits import check_chunks, stored_array
 from rxlearn.captures.npy import NPY_DAMAGE
 from rxlearn.dsp.arrays import Mask, Samples
 from rxlearn.dsp.decisions import bit_llrs
-from rxlearn.errors import RxlearnError
+from rxlearn.errors import RxlearnError, naming
 from rxlearn.parallel import ordered_map
 from rxlearn.separation.separator import Separator
 from rxlearn.separation.wanted import OFDM, WantedSignal
@@ -40,18 +41,13 @@ def read_interference_frames(path: Path, most: int) -> list[Samples]:
 
     try:
         with h5py.File(path, "r") as file:
-            frames = file["dataset"] if isinstance(file.get("dataset", getlink=True), h5py.HardLink) else None
-            if (
-                not isinstance(frames, h5py.Dataset)
-                or frames.ndim != 2
-                or frames.dtype.kind != "c"
-                or not frames.size
-            ):
+            frames = stored_array(file, "dataset")
+            if frames is None or frames.ndim != 2 or frames.dtype.kind != "c" or not frames.size:
                 raise RxlearnError(
-                    f"{path}: it has no 'dataset' of complex frames, as the RF Challenge's files do"
+                    f"{path}: it has no 'dataset' of complex frames in itself, as the RF Challenge's files do"
                 )
-            if frames.is_virtual or frames.external:
-                raise RxlearnError(f"{path}: its samples are in other files; save them in this one")
+            with naming(path):
+                check_chunks(frames)
             count = min(len(frames), max(most // frames.shape[1], 1))
             rows = [
                 frames[row, :most].astype(np.complex64)

@@ -20,7 +20,6 @@ from rxlearn.separation.stream import FEWEST_SYMBOLS
 from rxlearn.separation.wanted import WantedSignal
 
 Interference = InterferenceModel | str | os.PathLike[str] | None
-_DEFAULTS = ReadOptions()
 
 
 def demodulate(
@@ -33,7 +32,7 @@ def demodulate(
     preamble: str | None = None,
     differential: bool = False,
     output: str | os.PathLike[str] | None = None,
-    options: ReadOptions = _DEFAULTS,
+    options: ReadOptions = ReadOptions(),
     with_preview: bool = False,
     progress: Callable[[float], None] | None = None,
 ) -> Demodulation:

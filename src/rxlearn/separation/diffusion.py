@@ -20,10 +20,7 @@ _LANGEVIN_STEP, _SETTLING = 0.2, 50
 
 def white(rng: np.random.Generator, shape: tuple[int, ...]) -> Samples:
     """Noise of unit variance in each of I and Q."""
-    # Deferred because the simulator is slow to import, and the default receiver draws nothing.
-    from rxlearn.synthesis.draws import noise
-
-    return noise(rng, *shape) * np.float32(2**0.5)
+    return rng.standard_normal((*shape, 2), np.float32).view(np.complex64)[..., 0]
 
 
 def langevin(state: Samples, pull: Samples, noise: Samples) -> Samples:

@@ -26,7 +26,6 @@ AnyModel = InterferenceModel | str | os.PathLike[str]
 _Score = tuple[float, float, float, int]  # bit error rate, squared error, seconds a sample, bits
 CHALLENGE_LEVELS_DB = tuple(range(-30, 1, 3))
 MSE_FLOOR_DB = -50.0
-_DEFAULTS = ReadOptions()
 
 
 @dataclass(frozen=True)
@@ -73,7 +72,7 @@ def evaluate_interference(
     sinr_db: Sequence[float] = CHALLENGE_LEVELS_DB,
     frames: int = 8,
     seed: int = 0,
-    options: ReadOptions = _DEFAULTS,
+    options: ReadOptions = ReadOptions(),
     progress: Callable[[float], None] | None = None,
 ) -> InterferenceEvaluation:
     """Bury `signal`, by default the first model's, under `frames` stretches of `recordings` at each level.

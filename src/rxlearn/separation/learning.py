@@ -21,9 +21,9 @@ from rxlearn.separation.candidates import Emitter, emitter_under, find_emitters,
 from rxlearn.separation.default import PriorSeparator
 from rxlearn.separation.fast_rgs import smoothed_descent
 from rxlearn.separation.methods import NEURAL, SCORE_BASED, WITH_PRIORS, Method, Size
-from rxlearn.separation.model import InterferenceModel, load_interference
+from rxlearn.separation.model import TASK, InterferenceModel, load_interference
 from rxlearn.separation.neural import Neural
-from rxlearn.separation.neural_fitting import train_network
+from rxlearn.separation.neural_fitting import checkpoints_of, train_network
 from rxlearn.separation.plan import Plan, Step
 from rxlearn.separation.planning import Bench, make_plan, measured_plan
 from rxlearn.separation.recordings import Recordings, Source, at_unit_power, read_recordings
@@ -32,11 +32,10 @@ from rxlearn.separation.request import Request
 from rxlearn.separation.trials import FEWEST_SYMBOLS
 from rxlearn.separation.wanted import WantedSignal
 from rxlearn.separation.waveform import WaveformSeparator
-from rxlearn.store import check_destination
+from rxlearn.store.folder import check_replaceable
 from rxlearn.training.settings import TrainingSettings
 
 FEWEST_SAMPLES = 2**15
-_DEFAULTS = ReadOptions()
 _NETWORK_SECONDS = 40  # With less time left than this, the network is not begun.
 
 
@@ -65,7 +64,7 @@ def learn(
     seed: int = 0,
     device: str = "auto",
     output: str | os.PathLike[str] | None = None,
-    options: ReadOptions = _DEFAULTS,
+    options: ReadOptions = ReadOptions(),
     progress: Callable[[str, float], None] | None = None,
 ) -> InterferenceModel:
     """Learn an interferer from `recordings` (paths, arrays or captures) that hold it alone.
@@ -100,7 +99,7 @@ def learn(
         report=progress or (lambda doing, done: None),
     )
     if request.folder:
-        check_destination(request.folder)
+        check_replaceable(request.folder, [TASK], start)
     read = read_recordings(recordings, options)
     early, late = read.split()
     _check_length(read.names[0], len(read), late, request.wanted)
@@ -117,9 +116,7 @@ def learn(
     if request.folder:
         once(partial(model.save, request.folder))
         if neural:
-            from rxlearn.training.checkpoint import clear_checkpoints
-
-            clear_checkpoints(request.folder)
+            checkpoints_of(request, early).clear()
     return model
 
 

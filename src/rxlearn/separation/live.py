@@ -31,7 +31,6 @@ from rxlearn.separation.wanted import WantedSignal
 
 Event = Bits | LockUpdate | Drop | Note | StreamDemodulation
 _MOST_GAPS = 1000
-_DEFAULTS = ReadOptions()
 
 
 def demodulate_stream(
@@ -44,7 +43,7 @@ def demodulate_stream(
     preamble: str | None = None,
     differential: bool = False,
     output: str | os.PathLike[str] | None = None,
-    options: ReadOptions = _DEFAULTS,
+    options: ReadOptions = ReadOptions(),
     interval_s: float = INTERVAL_S,
 ) -> Generator[Event, None, None]:
     """Recover the bits of `signal` from a stream, in bounded memory. Other arguments are as for `demodulate`.

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rxlearn.dsp.arrays import Reals, Samples
-from rxlearn.dsp.bands import samples_of, signed_bins, spectrum_of
+from rxlearn.dsp.bands import delaying, samples_of, spectrum_of
 from rxlearn.dsp.tuning import phasor
 from rxlearn.runtime.waveforms import as_channels
 from rxlearn.separation.diffusion import SCALES, SIGMAS, white
@@ -43,7 +43,7 @@ class Mixtures:
         others = _stretches(self.pieces, rng, count, length + 2 * _SPARE * self.augment)
         if self.augment:
             delay, turning, fading = rng.uniform(-1, 1, (3, count, 1))
-            ramp = phasor(np.pi * delay * signed_bins(others.shape[1]) / others.shape[1])
+            ramp = delaying(-delay / 2, others.shape[1])
             others = samples_of(spectrum_of(others) * ramp)[:, _SPARE:-_SPARE]
             others *= phasor(2 * np.pi * _DETUNING * turning * np.arange(length))
             others *= 1 + 0.2 * fading * np.linspace(-1, 1, length)

@@ -1,12 +1,9 @@
 """Teaching a published method's network."""
 
-import hashlib
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
+from rxlearn.datasets.identity import combined
 from rxlearn.dsp.arrays import Samples
 from rxlearn.dsp.spectra import power_of_two
 from rxlearn.separation.diffusion import SIGMAS
@@ -16,6 +13,7 @@ from rxlearn.separation.neural import Neural
 from rxlearn.separation.planning import Bench
 from rxlearn.separation.request import Request
 from rxlearn.separation.wanted import WantedSignal
+from rxlearn.store.checkpoints import Checkpoints
 from rxlearn.training.settings import TrainingSettings
 
 _FOLD, _LONGEST_FOLD = 16, 32
@@ -25,7 +23,7 @@ def train_network(request: Request, early: Sequence[Samples], bench: Bench) -> N
     """Train on the `early` pieces. The bench's held-out ones set the schedule and choose the weights."""
     # Deferred because torch takes seconds to load, and only training needs it.
     from rxlearn.networks import separators
-    from rxlearn.training.waveforms import Batch, Lessons, train_waveform_network
+    from rxlearn.training.waveforms import Lessons, train_waveform_network
 
     base, size, late = request.network, request.scale, bench.held_out
     signal = request.wanted if request.learns_signal else None
@@ -39,33 +37,34 @@ def train_network(request: Request, early: Sequence[Samples], bench: Bench) -> N
     else:
         design = separators.denoiser(size, fold, 2 if signal else 1, SIGMAS.tolist())
         lessons = Lessons(Diffused(early, signal), Diffused(late, signal), longest_example(late))
-    known = hashlib.sha256(np.concatenate(early).tobytes() + (base.graph if base else b""))
     settings = TrainingSettings(
         steps=request.steps or (None if request.minutes else design.steps),
         minutes=request.minutes,
         seed=request.seed,
         device=request.device,
-        tag=f"{signal}, data {known.hexdigest()[:8]}",
     )
-    taken = 0
-
-    def counted(rng: np.random.Generator, count: int, length: int) -> Batch:
-        """A step draws once, so the steps that drew nothing came from a checkpoint."""
-        nonlocal taken
-        taken += 1
-        return lessons.early(rng, count, length)
-
-    network = train_waveform_network(
+    network, resumed_from = train_waveform_network(
         design,
         size,
         fold,
-        replace(lessons, early=counted),
+        lessons,
         settings,
         weights=base.weights if base else None,
-        folder=request.folder,
+        checkpoint=checkpoints_of(request, early).file(),
         progress=partial(request.report, f"Training {request.method}"),
     )
-    return Neural(network, request.descent, network.build.steps - taken)
+    return Neural(network, request.descent, resumed_from)
+
+
+def checkpoints_of(request: Request, early: Sequence[Samples]) -> Checkpoints:
+    """The score-based methods share a prior, so each takes up another's checkpoint."""
+    known = combined([*(each.tobytes() for each in early), request.network.graph if request.network else b""])
+    kind = (
+        request.method in SUPERVISED and request.method,
+        request.scale,
+        request.learns_signal and request.wanted,
+    )
+    return Checkpoints(request.folder, known, kind, request.steps, float(request.minutes or 0), request.seed)
 
 
 def _fold(signal: WantedSignal | None) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import fft
 
 from rxlearn.dsp.arrays import Reals, Samples
-from rxlearn.dsp.bands import averaged, samples_of, signed_bins, spectrum_of
+from rxlearn.dsp.bands import averaged, delaying, samples_of, spectrum_of
 from rxlearn.dsp.decisions import log_likelihoods
 from rxlearn.dsp.tuning import phasor, resample
 from rxlearn.errors import RxlearnError
@@ -69,8 +69,7 @@ def _realigned(samples: Samples, signal: WantedSignal, link: Link) -> Samples:
     room = fft.next_fast_len(len(samples) + round(8 * signal.period))
 
     def retimed(series: Samples) -> Samples:
-        ramp = phasor(-2 * np.pi * delay * signed_bins(room) / room)
-        late = samples_of(spectrum_of(np.pad(series, (0, room - len(series)))) * ramp)
+        late = samples_of(spectrum_of(np.pad(series, (0, room - len(series)))) * delaying(delay, room))
         return np.pad(resample(late, signal.period / link.period), (0, count))[:count]
 
     gain = averaged(retimed(waveform(link, probe)) * ideal.conj(), round(signal.period))

@@ -7,7 +7,7 @@ files then move up. Readers look there first, so a writer killed at any point le
 
 import hashlib
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +17,11 @@ from numpy.typing import NDArray
 from rxlearn.atomic import replacing
 from rxlearn.errors import RxlearnError, cause_of
 from rxlearn.store.card import FORMAT, ModelCard, damaged, decode_card, encode_card
+from rxlearn.store.checkpoints import CHECKPOINT
 
 CARD = "model.json"
 WEIGHTS = "weights.safetensors"
 ONNX = "model.onnx"
-CHECKPOINT = ".checkpoint-{}.pt"
 MAX_BYTES = {CARD: 16 * 2**20, WEIGHTS: 2 * 2**30, ONNX: 2 * 2**30}
 _INCOMING = ".incoming"
 
@@ -68,6 +68,23 @@ def check_destination(folder: str | Path) -> None:
     if taken and not (CARD in taken and f'"{FORMAT}"'.encode() in _read(folder, CARD)):
         raise RxlearnError(
             f"{folder}: holds a {taken[0]} that is not part of an rxlearn model; choose another output folder"
+        )
+
+
+def check_replaceable(folder: str | Path, tasks: Collection[str], start: object = None) -> None:
+    """`check_destination`; and refuse a model of none of `tasks`, or the one that is to be the `start`."""
+    check_destination(folder)
+    try:
+        task = read_card(folder).task
+    except RxlearnError:  # There is no model, or none that could be used.
+        return
+    if task not in tasks:
+        raise RxlearnError(
+            f"{folder}: holds a model of another command ({task}); choose another output folder"
+        )
+    if isinstance(start, str | os.PathLike) and Path(folder).samefile(start):
+        raise RxlearnError(
+            f"{folder}: it is the model to start from, and inputs never change; name another output"
         )
 
 

@@ -10,26 +10,13 @@ import torch
 from torch import nn
 
 from rxlearn.atomic import replacing
-from rxlearn.datasets.identity import combined
 from rxlearn.errors import RxlearnError
-from rxlearn.parallel import is_primary
-from rxlearn.store.folder import CHECKPOINT
 from rxlearn.training.settings import TrainingSettings
 
 FORMAT_VERSION = 1
 # A run may resume on other hardware, and report or save at another pace.
 _FREE_TO_CHANGE = ("device", "precision", "checkpoint_seconds", "progress_seconds")
 _REMEDY = "delete it to start again"
-
-
-def checkpoint_in(folder: Path | None, *identity: object) -> Path | None:
-    """A name of this run's own, so that the same command resumes and any other starts afresh."""
-    return folder and folder / CHECKPOINT.format(combined([repr(identity).encode()])[:12])
-
-
-def clear_checkpoints(folder: Path) -> None:
-    for checkpoint in folder.glob(CHECKPOINT.format("*")) if is_primary() else ():
-        checkpoint.unlink()
 
 
 def describe_run(settings: TrainingSettings, network: nn.Module, processes: int) -> dict[str, str]:

@@ -1,7 +1,6 @@
 """Fitting a network to labelled windows, and saving it."""
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,9 +17,9 @@ from rxlearn.parallel import keep_freed_memory, once
 from rxlearn.runtime.calibration import fit_temperature
 from rxlearn.runtime.windows import INPUT
 from rxlearn.store import ModelCard, read_arrays
-from rxlearn.training.checkpoint import checkpoint_in, clear_checkpoints
 from rxlearn.training.examples import Examples
 from rxlearn.training.export import export_onnx, save_network
+from rxlearn.training.hardware import seeded
 from rxlearn.training.loop import Progress, TrainingResult, TrainingSettings, fit
 from rxlearn.training.plan import Plan, Report
 
@@ -46,14 +45,6 @@ class Fitted:
     network: WindowNetwork
     result: TrainingResult
     recipe: dict[str, Any]
-
-
-@contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    """Seed the weights of networks that are built inside, and leave the caller's generator alone."""
-    with torch.random.fork_rng([]):
-        torch.default_generator.manual_seed(seed)
-        yield
 
 
 def build(
@@ -147,14 +138,13 @@ def fit_classifier(
     validation: Integers,
     plan: Plan,
     *,
-    folder: Path | None = None,
-    identity: object = None,
+    checkpoint: Path | None = None,
     report: Report | None = None,
     watch: Callable[[nn.Module], None] | None = None,
 ) -> Fitted:
     """Train `network`, and keep the weights that do best on the `validation` rows.
 
-    A checkpoint is kept in `folder`, for the run that `identity` names. `watch` sees each validation.
+    It resumes from `checkpoint`, and saves there. `watch` sees each validation.
     """
     batch = plan.batch or method.batch
     usual = max(method.epochs * len(examples.rows) // batch, _FEWEST_STEPS)
@@ -180,9 +170,6 @@ def fit_classifier(
         return calibrated_loss(logits_of(model, examples, validation), examples.labels[validation])
 
     recipe = {"batch": batch, "learning_rate": settings.learning_rate, "augment": plan.augment}
-    checkpoint = checkpoint_in(
-        folder, identity, recipe, settings.steps, plan.minutes, plan.seed, repr(network)
-    )
     keep_freed_memory()
     result = fit(
         network,
@@ -220,4 +207,3 @@ def save_classifier(folder: Path, network: WindowNetwork, card: ModelCard, examp
     except RxlearnError:
         # A sample on the edge of a histogram's cell can round either way, and fail the export's own check.
         save(1)
-    clear_checkpoints(folder)

@@ -4,6 +4,8 @@ import atexit
 import gc
 import logging
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Literal
 
 import torch
@@ -91,6 +93,14 @@ def to_device(batch: Any, device: torch.device) -> Any:
         return tensor.to(device)
 
     return apply_to_collection(batch, Tensor, move, allow_frozen=True)
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seed the weights of networks that are built inside, and leave the caller's generator alone."""
+    with torch.random.fork_rng([]):
+        torch.default_generator.manual_seed(seed)
+        yield
 
 
 def seed_torch(seed: int, device: torch.device) -> None:

@@ -1,12 +1,14 @@
 """Training a deep kernel on the power criterion."""
 
+from pathlib import Path
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from rxlearn.dsp.arrays import Reals
 from rxlearn.networks.deep_kernel import DeepKernel
-from rxlearn.training.classifier import seeded
+from rxlearn.training.hardware import seeded
 from rxlearn.training.loop import TrainingSettings, fit
 from rxlearn.training.power import power_criterion, squared_distances
 
@@ -26,7 +28,7 @@ def _weights(network: nn.Module) -> Weights:
 
 
 def train_kernel(
-    background: Reals, target: Reals, mixed: bool, seed: int, device: str
+    background: Reals, target: Reals, mixed: bool, seed: int, device: str, checkpoint: Path | None
 ) -> tuple[Weights, Weights | None, list[float], float]:
     """phi's weights and biases, psi's, the bandwidths and t. The last fifth of the rows says when to stop."""
     held = min(max(min(len(background), len(target)) // 5, 2), _CHECKED)
@@ -45,7 +47,13 @@ def train_kernel(
         )
     steps = int(np.clip(_EPOCHS * sum(map(len, sides)) // (2 * size), *_STEPS))
     settings = TrainingSettings(
-        steps=steps, learning_rate=3e-3, seed=seed, device=device, precision="32", validations=20
+        steps=steps,
+        learning_rate=3e-3,
+        seed=seed,
+        device=device,
+        precision="32",
+        validations=20,
+        checkpoint_seconds=10,
     )
     fit(
         kernel,
@@ -53,6 +61,7 @@ def train_kernel(
         _loss,
         settings,
         validate=lambda model, place: float(_loss(model, torch.from_numpy(checked).to(place))),
+        checkpoint=checkpoint,
     )
     psi = None if kernel.psi is None else _weights(kernel.psi)
     return _weights(kernel.phi), psi, kernel.log_widths.exp().tolist(), kernel.share.sigmoid().item() * mixed

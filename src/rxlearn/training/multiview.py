@@ -14,10 +14,11 @@ from rxlearn.dsp.arrays import Reals
 from rxlearn.networks.multiview import Multiview
 from rxlearn.parallel import once
 from rxlearn.store import ModelCard, read_card
+from rxlearn.store.checkpoints import Checkpoints
 from rxlearn.training import classifier
-from rxlearn.training.checkpoint import checkpoint_in, clear_checkpoints
 from rxlearn.training.examples import Balanced
 from rxlearn.training.export import load_weights, save_network
+from rxlearn.training.hardware import seeded
 from rxlearn.training.loop import TrainingSettings, fit
 from rxlearn.training.plan import Plan, Report
 
@@ -87,7 +88,7 @@ def fine_tune(
     earlier = read_card(base)
     teacher = _Settled(**earlier.arguments).eval()
     load_weights(base, teacher)
-    with classifier.seeded(plan.seed):
+    with seeded(plan.seed):
         network = _Settled(**card.arguments).eval()
     classifier.inherit(network, base, earlier.classes, card.classes)
     mine, simulated = _stacked(own), _stacked(rehearsal)
@@ -107,7 +108,7 @@ def fine_tune(
         return {name: torch.cat([first[name], rest[name]]) for name in first}, targets
 
     steps = plan.steps(len(own), share, _STEPS)
-    rate = plan.learning_rate or _LEARNING_RATE
+    rate, checkpoints = plan.learning_rate or _LEARNING_RATE, Checkpoints(output, card, plan.identity)
     result = fit(
         network,
         batches,
@@ -120,7 +121,7 @@ def fine_tune(
             device=plan.device,
             checkpoint_seconds=classifier.CHECKPOINT_SECONDS,
         ),
-        checkpoint=checkpoint_in(output, card, plan),
+        checkpoint=checkpoints.file(),
         progress=classifier.reporter(report),
     )
     report("Saving", 1)
@@ -134,5 +135,5 @@ def fine_tune(
         card, recipe=recipe | card.recipe, scores={"parameters": classifier.parameter_count(network)}
     )
     save_multiview(output, network, card, mine if len(own) > 1 else simulated)
-    clear_checkpoints(output)
+    checkpoints.clear()
     return card, result.resumed_from

@@ -30,6 +30,11 @@ class Plan:
         if not 0 <= self.seed < 1 << 63:
             raise RxlearnError(f"--seed must be 0 or more, and below 2^63, not {self.seed}")
 
+    @property
+    def identity(self) -> list[float]:
+        """What a run shares with the one that it resumes, which may have been on another device."""
+        return [float(value or 0) for name, value in vars(self).items() if name != "device"]
+
     def steps(self, examples: int, batch: int, usual: int) -> int | None:
         """The run's length in batches: `usual` if none was given, and None if only the clock ends it."""
         if self.epochs is not None:

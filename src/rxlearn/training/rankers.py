@@ -1,6 +1,7 @@
 """The networks that sample selection trains in passing, as functions of NumPy arrays."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -13,7 +14,7 @@ from rxlearn.runtime.ranker import Ranker, Stage
 from rxlearn.runtime.windows import Feed
 from rxlearn.training import classifier
 from rxlearn.training.examples import Examples
-from rxlearn.training.hardware import choose_device
+from rxlearn.training.hardware import choose_device, seeded
 from rxlearn.training.loop import TrainingSettings, fit
 from rxlearn.training.plan import Plan, Report
 
@@ -55,34 +56,51 @@ def _lasting(plan: Plan, steps: int, examples: Examples, method: Method) -> Plan
 
 
 def train_briefly(
-    name: str, examples: Examples, tuning: Integers, plan: Plan, steps: int, report: Report | None
+    name: str,
+    examples: Examples,
+    tuning: Integers,
+    plan: Plan,
+    steps: int,
+    report: Report | None,
+    checkpoint: Path | None = None,
 ) -> Stage:
     """The method `name`, trained for `steps` unless the `plan` has epochs."""
     network, method = classifier.build(name, examples, plan.seed, examples.symbol_rate)
     plan = _lasting(plan, steps, examples, method)
-    classifier.fit_classifier(network, method, examples, tuning, plan, report=report)
+    classifier.fit_classifier(network, method, examples, tuning, plan, checkpoint=checkpoint, report=report)
     return as_function(network, plan.device)
 
 
 def train_ranker(
-    name: str, examples: Examples, tuning: Integers, plan: Plan, steps: int, report: Report | None
+    name: str,
+    examples: Examples,
+    tuning: Integers,
+    plan: Plan,
+    steps: int,
+    report: Report | None,
+    checkpoint: Path | None = None,
 ) -> Ranker:
     """The same for whole windows, standardised, and cut into a body and a head where that saves work."""
     network, method = classifier.build(name, examples, plan.seed, examples.symbol_rate)
     layers, scaling = network.layers, _Standardised(examples.inputs(spread(examples.rows, _MEASURED)))
     network.layers = nn.Sequential(scaling, layers)
     plan = _lasting(plan, steps, examples, method)
-    classifier.fit_classifier(network, method, examples, tuning, plan, report=report)
+    classifier.fit_classifier(network, method, examples, tuning, plan, checkpoint=checkpoint, report=report)
     body, reach, head = method.cut(layers) if method.cut else (nn.Identity(), 0, layers)
     return Ranker(as_function(head, plan.device), as_function(body, plan.device), reach, as_function(scaling))
 
 
 def train_scout(
-    examples: Examples, patterns: Integers, plan: Plan, steps: int, report: Report | None
+    examples: Examples,
+    patterns: Integers,
+    plan: Plan,
+    steps: int,
+    report: Report | None,
+    checkpoint: Path | None = None,
 ) -> Stage:
     """The default network without its matcher, for any of `patterns` (n, keep) and those like them."""
     method, feed = sparse_method(examples.dataset.length, None, None), Feed(timed=True)
-    with classifier.seeded(plan.seed):
+    with seeded(plan.seed):
         network = method.build(len(examples.classes), patterns.shape[1])
 
     def batches(rng: np.random.Generator, _: torch.device) -> tuple[Tensor, Tensor]:
@@ -96,6 +114,14 @@ def train_scout(
         weight_decay=method.weight_decay,
         seed=plan.seed,
         device=plan.device,
+        checkpoint_seconds=classifier.CHECKPOINT_SECONDS,
     )
-    fit(network, batches, classifier.cross_entropy, settings, progress=classifier.reporter(report))
+    fit(
+        network,
+        batches,
+        classifier.cross_entropy,
+        settings,
+        checkpoint=checkpoint,
+        progress=classifier.reporter(report),
+    )
     return as_function(network, plan.device)

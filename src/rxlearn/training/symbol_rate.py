@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from rxlearn.dsp.arrays import Integers, Reals
 from rxlearn.networks.symbol_rate import SymbolRateNetwork
 from rxlearn.training.export import export_onnx
+from rxlearn.training.hardware import seeded
 from rxlearn.training.loop import TrainingSettings, fit
 
 _BATCH, _SYMBOLS = 16, 256
@@ -24,8 +25,7 @@ def train_symbol_network(
     features, sent = (torch.from_numpy(np.concatenate(part, axis=-1)) for part in zip(*blocks, strict=True))
     # The last tenth decides when to stop.
     cut, span = len(sent) * 9 // 10, min(_SYMBOLS, len(sent) // 10)
-    with torch.random.fork_rng([]):
-        torch.manual_seed(settings.seed)
+    with seeded(settings.seed):
         network = SymbolRateNetwork(len(features), points)
 
     def batches(rng: np.random.Generator, _: torch.device) -> tuple[Tensor, Tensor]:

@@ -14,9 +14,8 @@ from rxlearn.dsp.arrays import Reals
 from rxlearn.errors import RxlearnError
 from rxlearn.networks.separators import Design
 from rxlearn.runtime.waveforms import Build, WaveformNetwork
-from rxlearn.training.checkpoint import checkpoint_in
 from rxlearn.training.export import export_onnx
-from rxlearn.training.hardware import choose_device
+from rxlearn.training.hardware import choose_device, seeded
 from rxlearn.training.loop import TrainingSettings, fit
 
 Batch = tuple[dict[str, NDArray[Any]], Reals]
@@ -45,18 +44,17 @@ def train_waveform_network(
     settings: TrainingSettings,
     *,
     weights: Mapping[str, NDArray[Any]] | None = None,
-    folder: Path | None = None,
+    checkpoint: Path | None = None,
     progress: Callable[[float], None] = lambda done: None,
-) -> WaveformNetwork:
-    """Fit `design` by mean squared error, from `weights` if given. `folder` keeps its checkpoint."""
+) -> tuple[WaveformNetwork, int]:
+    """Fit `design` by mean squared error, from `weights` if given. With it comes the step it resumed from."""
     length, batch = min(design.length, lessons.longest), design.batch
     checks = max(_VALIDATION_SAMPLES // (length * batch), 4)
     if size == "full" and choose_device(settings.device).type == "cpu":
         length = min(length, _CPU_SAMPLES)
         batch, checks = _CPU_SAMPLES // length, 2
     length -= length % design.stride
-    with torch.random.fork_rng([]):
-        torch.manual_seed(settings.seed)
+    with seeded(settings.seed):
         network = design.build()
     if weights is not None:
         try:
@@ -82,7 +80,7 @@ def train_waveform_network(
         patience=_PATIENCE,
         checkpoint_seconds=10 if size == "small" else 300,
         validations=_VALIDATIONS,
-        tag=f"{settings.tag}, {batch} of {length}",
+        tag=f"{batch} of {length}",
     )
     result = fit(
         network,
@@ -90,7 +88,7 @@ def train_waveform_network(
         loss,
         settings,
         validate=validate,
-        checkpoint=checkpoint_in(folder, replace(settings, device=""), repr(network)),
+        checkpoint=checkpoint,
         progress=lambda state: progress(state.fraction),
     )
     inputs = held_out[0][0]
@@ -105,7 +103,7 @@ def train_waveform_network(
         result.steps,
         round(result.seconds, 1),
     )
-    return exported(network, build, inputs)
+    return exported(network, build, inputs), result.resumed_from
 
 
 def exported(network: nn.Module, build: Build, inputs: dict[str, Tensor]) -> WaveformNetwork:

@@ -15,7 +15,6 @@ from rxlearn.errors import RxlearnError, naming
 
 StreamSource = str | os.PathLike[str] | IO[bytes]
 _STANDARD_INPUT = 0
-_DEFAULTS = ReadOptions()
 
 
 def _is_address(name: str) -> bool:
@@ -31,7 +30,7 @@ def is_stream(name: str) -> bool:
 
 
 def open_stream(
-    source: StreamSource, options: ReadOptions = _DEFAULTS, *, when_behind: WhenBehind | None = None
+    source: StreamSource, options: ReadOptions = ReadOptions(), *, when_behind: WhenBehind | None = None
 ) -> Stream:
     """Get ready to read raw samples as they arrive. Nothing is read until results are asked for.
 
