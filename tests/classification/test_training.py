@@ -134,6 +134,13 @@ def test_evaluate_side_by_side_with_every_output(model, bayes, data, tmp_path, c
     assert "bayes at 20 dB" in (tmp_path / "a.html").read_text()
 
 
+def test_a_split_of_other_data_is_refused_before_scoring(bayes, data, tmp_path, capsys, monkeypatch):
+    monkeypatch.delattr("rxlearn.classification.evaluation._answer")
+    np.savez(other := tmp_path / "a.npz", **arrays(data, slice(100, 400)))
+    assert main(["evaluate", str(bayes.folder), str(other), "--split", str(tmp_path / "s.csv")]) != 0
+    assert "no split to save" in capsys.readouterr().err
+
+
 def test_class_names_stay_text(data, tmp_path, capsys):
     np.savez(tmp_path / "a.npz", **arrays(data, names=["=1+1", "<script>", "\x1b[2J"]))
     paths = [str(tmp_path / name) for name in ("m", "a.npz", "a.html", "a.csv")]

@@ -22,6 +22,7 @@ from rxlearn.runtime.scoring import Score, Truth, score
 from rxlearn.store import ModelCard, read_card
 
 _Name = str | os.PathLike[str]
+NO_SPLIT = "no model here was trained on it, so it has no split to save"
 
 
 @dataclass(frozen=True)
@@ -64,6 +65,7 @@ def evaluate(
     data: _Name | Dataset,
     *,
     everything: bool = False,
+    require_split: bool = False,
     options: ReadOptions = ReadOptions(),
     progress: Callable[[str, float], None] | None = None,
 ) -> Evaluation:
@@ -76,6 +78,7 @@ def evaluate(
         models: Folders that `train` wrote, or `"shipped"`.
         data: Anything that `open_dataset` reads, or a `Dataset`.
         everything: Score every example, whether or not it was trained on.
+        require_split: Refuse data that no model was trained on, before anything is scored.
         options: How to read recordings.
         progress: Called with what is being done and the share done.
     """
@@ -86,6 +89,8 @@ def evaluate(
     trained_on = [card.recipe.get("data", {}) for card in cards]
     shares = {each["test_share"] for each in trained_on if each.get("fingerprint") == exam.fingerprint}
     splits = [exam.split(share) for share in sorted(shares)]
+    if require_split and not splits:
+        raise RxlearnError(f"{exam.name}: {NO_SPLIT}")
     rows: Integers = np.arange(len(exam.labels))
     for split in () if everything else splits:
         rows = np.intersect1d(rows, split.test)

@@ -100,7 +100,9 @@ def _score(
     if predictions and split and predictions.resolve() == split.resolve():
         raise RxlearnError(f"{split}: --predictions and --split need a file each")
     with progress_bar() as update:
-        result = evaluation.evaluate(models, data, everything=everything, options=options, progress=update)
+        result = evaluation.evaluate(
+            models, data, everything=everything, require_split=bool(split), options=options, progress=update
+        )
     writers = (
         (spreadsheets.write_split, split),
         (spreadsheets.write_predictions, predictions),

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from rxlearn.atomic import replacing
-from rxlearn.classification.evaluation import Evaluation
+from rxlearn.classification.evaluation import NO_SPLIT, Evaluation
 from rxlearn.errors import RxlearnError
 from rxlearn.report.controls import spell_out_controls
 
@@ -56,6 +56,6 @@ def write_predictions(result: Evaluation, path: str | os.PathLike[str]) -> Path:
 def write_split(result: Evaluation, path: str | os.PathLike[str]) -> Path:
     """The part that each row of the training data is in. Rows in the gaps between parts are left out."""
     if result.split is None:
-        raise RxlearnError(f"{result.data}: no model here was trained on it, so it has no split to save")
+        raise RxlearnError(f"{result.data}: {NO_SPLIT}")
     rows = ((row, part) for part, members in vars(result.split).items() for row in members)
     return _write(path, ["row", "part"], rows)
