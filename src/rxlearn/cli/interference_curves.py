@@ -31,14 +31,14 @@ def measure_interference(
     levels = _levels(sinr)
     others = itertools.takewhile(lambda path: Path(path, CARD).exists(), paths[1:])
     models = [paths[0], *others]
-    first = load_interference(models[0])
+    loaded = {path: load_interference(path) for path in models}
+    first = loaded[models[0]]
     read = read_recordings(paths[len(models) :], options)
     learned = first.signal_at(read.rate_hz, read.frequency_hz)
     signal = wanted.resolve(read.rate_hz or first.rate_hz, learned)
     with progress_bar() as update:
         result = evaluate_interference(
-            # Several go by their paths, which name their curves if they share a method.
-            models if len(models) > 1 else first,
+            loaded,
             read,
             signal,
             methods=methods,

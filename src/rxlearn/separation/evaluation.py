@@ -64,7 +64,7 @@ class InterferenceEvaluation:
 
 
 def evaluate_interference(
-    model: AnyModel | Sequence[AnyModel],
+    model: AnyModel | Sequence[AnyModel] | Mapping[str, AnyModel],
     recordings: Source | Sequence[Source] | Recordings,
     signal: WantedSignal | None = None,
     *,
@@ -79,10 +79,18 @@ def evaluate_interference(
 
     The recordings hold the interferer alone, and should be others than the models learned from. Timing, phase
     and gain are given, and the first and last 8 symbols of a frame are not counted. `methods` adds other
-    receivers that the models serve, such as "basis" beside "alpha-rgs".
+    receivers that the models serve, such as "basis" beside "alpha-rgs". The curves of models that share a
+    method are told apart by their keys in a mapping, or else by their paths or places.
     """
-    given = [model] if isinstance(model, InterferenceModel | str | os.PathLike) else list(model)
-    models = [each if isinstance(each, InterferenceModel) else load_interference(each) for each in given]
+    if not isinstance(model, Mapping):
+        given = [model] if isinstance(model, InterferenceModel | str | os.PathLike) else model
+        model = {
+            str(place if isinstance(each, InterferenceModel) else each): each
+            for place, each in enumerate(given, 1)
+        }
+    models = [
+        each if isinstance(each, InterferenceModel) else load_interference(each) for each in model.values()
+    ]
     levels = sorted(map(float, sinr_db))
     if not (models and levels) or frames < 1 or seed < 0 or not all(abs(level) <= 80 for level in levels):
         raise RxlearnError(
@@ -94,10 +102,10 @@ def evaluate_interference(
     if max(map(len, stretches)) < (needed := round((FEWEST_SYMBOLS + 1) * wanted.period)):
         raise RxlearnError(f"{read.names[0]}: it is too short to test on; record at least {needed:,} samples")
     separators = {}
-    for place, each in enumerate(models):
+    for label, each in zip(model, models, strict=True):
         name: str = each.method
         if sum(other.method == each.method for other in models) > 1:
-            name += f" {source}" if isinstance(source := given[place], str | os.PathLike) else f" {place + 1}"
+            name += f" {label}"
         separators[name] = each.separator(None, read.rate_hz, read.frequency_hz)
     for method in (*methods, *LINEAR):
         server = next((each for each in models if method in served_by(each.method)), models[0])
