@@ -65,10 +65,9 @@ def _shown(
     title: str, x_title: str, xs: Sequence[int], results: dict[str, list[float]]
 ) -> tuple[Table, Curves]:
     rows = [[name, *(f"{value:.3g}" for value in values)] for name, values in results.items()]
-    lines = [Series(name, np.log10(xs).tolist(), values) for name, values in results.items()]
-    return Table(title, [x_title.capitalize(), *(f"{each:,}" for each in xs)], rows), Curves(
-        title, f"{x_title}, log10", lines
-    )
+    table = Table(title, [x_title.capitalize(), *(f"{each:,}" for each in xs)], rows)
+    lines = [Series(name, xs, values) for name, values in results.items()]
+    return table, Curves(title, x_title, lines, log_x=True)
 
 
 def _sheet(name: str, lead: str, parts: Sequence[tuple[Table, Curves]], notes: Sequence[str] = ()) -> Sheet:

@@ -81,11 +81,12 @@ def _result(name: str, evaluation: InterferenceEvaluation, models: Sequence[Inte
     builds = {each.method: each.neural.network.build for each in models if each.neural}
     sheet = curves_sheet(evaluation)
     facts = [
-        sheet.name,
+        *sheet.facts,
         *(f"{each.size} {method} after {each.steps:,} steps" for method, each in builds.items()),
     ]
     networks = {method: vars(build) for method, build in builds.items()}
-    return replace(sheet, name=name, facts=facts), evaluation.to_dict() | {"networks": networks}
+    sheet = replace(sheet, name=name, path="", facts=facts, kind="experiment")
+    return sheet, evaluation.to_dict() | {"networks": networks}
 
 
 def curves(setting: Setting) -> Result:

@@ -58,26 +58,23 @@ def _render(results: list[Any]) -> str:
 
         return classification.render(results)
 
-    from rxlearn.separation.evaluation import InterferenceEvaluation
     from rxlearn.separation.results import Demodulation
 
     if all(isinstance(each, Demodulation) for each in results):
         from rxlearn.report import demodulation
 
         return demodulation.render(results)
-    if all(isinstance(each, InterferenceEvaluation) for each in results):
-        from rxlearn.report import evaluation
-
-        return evaluation.render(results)
 
     from rxlearn.classification.evaluation import Evaluation
     from rxlearn.detection.planner import TradeOff
     from rxlearn.detection.results import Detection
-    from rxlearn.report import detection, scores, sheet_page
+    from rxlearn.report import detection, receivers, scores, sheet_page
+    from rxlearn.separation.evaluation import InterferenceEvaluation
 
     sheets: dict[type, Callable[[Any], Sheet]] = {
         Sheet: lambda sheet: sheet,
         Evaluation: scores.evaluation_sheet,
+        InterferenceEvaluation: receivers.curves_sheet,
         Detection: detection.detection_sheet,
         TradeOff: detection.trade_off_sheet,
     }

@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 
 from rxlearn.dsp.arrays import Reals
-from rxlearn.report.columns import fixed, scale_for
+from rxlearn.report.columns import error_rate, fixed, scale_for
 
 
 @dataclass(frozen=True)
@@ -19,9 +19,12 @@ class Axis:
     high: float
     title: str
     ticks: list[tuple[float, str]]
+    log: bool = False
 
     def share(self, values: ArrayLike) -> Reals:
-        return np.asarray((np.asarray(values, float) - self.low) / (self.high - self.low))
+        scale = np.log10 if self.log else np.asarray
+        low, high = scale([self.low, self.high])
+        return np.asarray((scale(np.asarray(values, float)) - low) / (high - low))
 
     def span(self, low: float, high: float) -> tuple[float, float]:
         """The shares of an interval's ends, cut to the axis."""
@@ -73,8 +76,13 @@ def frequency_axis(
     return axis(low, high, unit, most, gain=rate_hz / size, origin=(tuning_hz or 0) / size)
 
 
-def decade_axis(low: float, high: float, title: str) -> Axis:
-    """An axis whose data are logarithms to base ten, labelled at each power."""
-    powers = range(math.ceil(low), math.floor(high) + 1)
-    ticks = [((power - low) / (high - low), f"1e{power}" if power else "1") for power in powers]
-    return Axis(low, high, title, ticks)
+def log_axis(low: float, high: float, title: str) -> Axis:
+    """An axis labelled at each power of ten, and between them if they are few."""
+    powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+    values = [step * 10.0**power for power in powers for step in ((1, 2, 5) if high < 300 * low else (1,))]
+    ticks = [
+        (math.log(value / low, high / low), error_rate(value, 0) if value < 1 else f"{value:,.0f}")
+        for value in values
+        if low <= value <= high
+    ]
+    return Axis(low, high, title, ticks, log=True)

@@ -15,24 +15,40 @@ class Table:
 
 @dataclass(frozen=True)
 class Series:
-    """A line through points, and a band about it from `low` to `high`."""
+    """A line through points, and a band about it from `low` to `high`.
+
+    `floored` is true for each point that truly lies lower than its `y`.
+    """
 
     name: str
     x: Sequence[float]
     y: Sequence[float]
     low: Sequence[float] = ()
     high: Sequence[float] = ()
+    floored: Sequence[bool] = ()
 
 
 @dataclass(frozen=True)
 class Curves:
-    """With `diagonal`, both axes run from 0 to 100 and the line of equality is drawn."""
+    """Series on one pair of axes. Values on a logarithmic axis must be above 0.
+
+    Attributes:
+        diagonal: Both axes run from 0 to 100 and the line of equality is drawn.
+        target: A height at which to rule a line.
+        floor_note: What the mark on a floored point means.
+        regulars: Names that have the same colours on every page, whichever series come with them.
+    """
 
     title: str
     x_title: str
     series: Sequence[Series]
     diagonal: bool = False
     joined: bool = True
+    log_x: bool = False
+    log_y: bool = False
+    target: float | None = None
+    floor_note: str = ""
+    regulars: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -46,7 +62,7 @@ class Confusion:
 
 @dataclass(frozen=True)
 class Sheet:
-    """One result, from its headline down."""
+    """One result, from its headline down. `path` is the files in full, if `name` shortens them."""
 
     name: str
     lead: str
@@ -57,3 +73,4 @@ class Sheet:
     confusions: Sequence[Confusion] = ()
     kind: str = "experiment"
     footer: str = ""
+    path: str = ""

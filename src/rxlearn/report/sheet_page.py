@@ -6,31 +6,45 @@ from typing import Any
 
 import numpy as np
 
+from rxlearn.dsp.arrays import Reals
 from rxlearn.report import drawing, page
-from rxlearn.report.axes import Plot, axis
+from rxlearn.report.axes import Axis, Plot, axis, log_axis
 from rxlearn.report.sheet import Confusion, Curves, Sheet
 
 MOST_CLASSES = 64  # a larger matrix cannot be read on a page; the JSON has it
 
 
+def _axis(values: Reals, title: str, log: bool) -> Axis:
+    scaled = np.log10(values) if log else values
+    edge = 0.04 * np.ptp(scaled) or 0.5
+    low, high = scaled.min() - edge, scaled.max() + edge
+    return log_axis(10**low, 10**high, title) if log else axis(low, high, title, 7)
+
+
 def _chart(curves: Curves) -> dict[str, Any]:
+    targets = [] if curves.target is None else [curves.target]
     xs = np.concatenate([each.x for each in curves.series])
-    ys = np.concatenate([[*each.y, *each.low, *each.high] for each in curves.series])
+    ys = np.concatenate([[*each.y, *each.low, *each.high, *targets] for each in curves.series])
     x, y = (
-        axis(-2, 102, title, 6)
-        if curves.diagonal
-        else axis(values.min() - edge, values.max() + edge, title, 7)
-        for values, title in ((xs, curves.x_title), (ys, ""))
-        for edge in [0.04 * (np.ptp(values) or 1)]
+        axis(-2, 102, title, 6) if curves.diagonal else _axis(values, title, log)
+        for values, title, log in ((xs, curves.x_title, curves.log_x), (ys, "", curves.log_y))
     )
-    colours = list(zip((each.name for each in curves.series), itertools.cycle(drawing.LINE_COLOURS)))
+    reserved = dict(zip(curves.regulars, drawing.LINE_COLOURS, strict=False))
+    others = itertools.cycle(drawing.LINE_COLOURS[len(reserved) :])
+    colours = [(each.name, reserved.get(each.name) or next(others)) for each in curves.series]
     lines = [
         drawing.Band(x.share(each.x), y.share(each.y), y.share(each.low), y.share(each.high), colour)
         for each, (_, colour) in zip(curves.series, colours, strict=True)
     ]
+    rings = [
+        (each.name, line.x[point], line.y[point], line.colour, rank)
+        for rank, (each, line) in enumerate(zip(curves.series, lines, strict=True))
+        for point in np.flatnonzero(each.floored)
+    ]
     # Backwards, so that the first lies on top.
     image = drawing.bands(lines[::-1], curves.diagonal, curves.joined)
-    return {"plot": Plot(curves.title, image, x, y), "colours": colours}
+    plot = Plot(curves.title, image, x, y)
+    return {"curves": curves, "plot": plot, "colours": colours, "rings": rings[::-1]}
 
 
 def _matrix(confusion: Confusion) -> dict[str, Any]:
@@ -47,7 +61,7 @@ def render(sheets: Sequence[Sheet]) -> str:
         {
             "sheet": sheet,
             "name": sheet.name,
-            "path": sheet.name,
+            "path": sheet.path or sheet.name,
             "outcome": sheet.lead,
             "charts": [_chart(each) for each in sheet.curves],
             "matrices": [_matrix(each) for each in sheet.confusions if len(each.classes) <= MOST_CLASSES],
