@@ -1,5 +1,7 @@
 """The `rxlearn` command. Each subcommand is a module, imported only when it runs."""
 
+import atexit
+import gc
 import shlex
 import sys
 from collections.abc import Sequence
@@ -60,6 +62,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status: 1 for a bad input, 2 for a bad command line."""
     arguments = sys.argv[1:] if arguments is None else arguments
     escape_unencodable_output()
+    atexit.register(gc.freeze)  # Collecting torch's objects at the exit would take half a second.
     try:
         app = _app(next((each for each in arguments if not each.startswith("-")), None))
         # Parsed apart from the call: cyclopts would otherwise take over Ctrl-C and the exit status.

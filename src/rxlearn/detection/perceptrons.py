@@ -19,9 +19,11 @@ def fit_layers(values: Reals, labels: Integers, hidden: tuple[int, ...], rng: Ge
     Adam's rate rises and falls once, which needs a fraction of the steps that a steady rate does.
     """
     count, width = values.shape
-    batch, peak = (256, 0.02) if count > _MANY_ROWS else (min(128, count), 0.04)
-    steps = max(int(5 * count**0.5), 60) if hidden else 100
-    decay = min(width / (4 * count), 0.012)
+    batch = 256 if count > _MANY_ROWS else min(128, count)
+    steps = int(np.clip(10 * count**0.5, 60, 2000)) if hidden else int(np.clip(3 * count**0.5, 100, 1000))
+    peak = 0.04 if hidden and count <= _MANY_ROWS else 0.02
+    # Most columns of a wide table say nothing. Much more decay would silence a network altogether.
+    decay = min(width**1.5 / (25 * count), 0.02 if hidden else 1)
     # Each layer is a view of one vector, so that a step is a few long operations. Its last row is its biases.
     shapes = [(inputs + 1, outputs) for inputs, outputs in itertools.pairwise([width, *hidden, 1])]
     ends = np.cumsum([math.prod(shape) for shape in shapes])
@@ -32,6 +34,7 @@ def fit_layers(values: Reals, labels: Integers, hidden: tuple[int, ...], rng: Ge
     )
     for layer in layers if hidden else ():
         layer[:] = rng.uniform(-1, 1, layer.shape) * math.sqrt(6 / sum(layer.shape))
+    layers[-1][-1] = special.logit(labels.mean())
     order = np.concatenate([rng.permutation(count) for _ in range(math.ceil(steps * batch / count))])
     truths = labels.astype(np.float32)[:, None]
     for step, rows in enumerate(order[: steps * batch].reshape(steps, batch), 1):

@@ -17,8 +17,10 @@ from rxlearn.dsp.arrays import Integers, Reals
 _CUTS = np.linspace(-2.4, 2.4, 47, dtype=np.float32)
 # A row for each cut and side, which sums the cells on that side.
 _SIDES = np.vstack([_BELOW := np.tri(len(_CUTS), len(_CUTS) + 1, dtype=np.float32), 1 - _BELOW])
-_FEATURE_SHARE, _SHRINKAGE, _CELLS_ASKED, _ROWS_ASKED = 0.4, 3, 1 << 18, (1024, 8192)
+_FEATURE_SHARE, _SHRINKAGE, _CELLS_ASKED, _ROWS_ASKED = 0.4, 3, 1 << 21, (1024, 6144)
 Codes = NDArray[np.uint8]
+# Each example's first derivative of the loss and, as the imaginary part, its second: one pass sums both.
+Slopes = NDArray[np.complex64]
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,8 +58,8 @@ def fit_trees(values: Reals, labels: Integers, rng: Generator) -> Trees:
         chances = (1 + np.tanh(logits / 2)) / 2
         misses, doubts = truths - chances, chances * (1 - chances)
         # Some of the rows choose the questions, and all of them fill the leaves.
-        rows = rng.integers(count, size=asking) if count > asking else slice(None)
-        asked, slopes, reached = codes[:, rows], misses[rows] + 1j * doubts[rows], np.zeros(count, np.uint8)
+        rows, slopes = _telling(misses, doubts, asking, rng)
+        asked, reached = codes[:, rows], np.zeros(count, np.uint8)
         for level, columns in enumerate(rng.random((depth, width)).argsort()[:, :offered]):
             cut, column = _best_question(asked[columns], slopes, reached[rows], 1 << level)
             features[tree, level], cuts[tree, level] = columns[column], cut
@@ -70,13 +72,18 @@ def fit_trees(values: Reals, labels: Integers, rng: Generator) -> Trees:
     return Trees(features, _CUTS[cuts], leaves)
 
 
-def _best_question(
-    codes: Codes, slopes: NDArray[np.complex64], reached: Codes, nodes: int
-) -> tuple[int, int]:
-    """The cut and the row of `codes` whose Newton step lowers the loss most.
+def _telling(misses: Reals, doubts: Reals, most: int, rng: Generator) -> tuple[Integers | slice, Slopes]:
+    """At most so many rows, and their slopes, weighted to stand for all. A rare class is not passed over."""
+    if len(misses) <= most:
+        return slice(None), np.asarray(misses + 1j * doubts)
+    sizes = np.abs(misses) + 1e-4
+    totals = sizes.cumsum(dtype=float)
+    rows = totals.searchsorted((np.arange(most) + rng.random()) * (totals[-1] / (most + 1e-6)))
+    return rows, (misses[rows] + 1j * doubts[rows]) * (np.float32(totals[-1] / most) / sizes[rows])
 
-    `slopes` holds each example's first derivative and, as its imaginary part, its second: one pass sums both.
-    """
+
+def _best_question(codes: Codes, slopes: Slopes, reached: Codes, nodes: int) -> tuple[int, int]:
+    """The cut and the row of `codes` whose Newton step lowers the loss most."""
     width = len(codes)
     cells = codes * np.intp(nodes * width) + (reached * np.intp(width) + np.arange(width)[:, None])
     sums = np.zeros((len(_CUTS) + 1) * nodes * width, np.complex64)

@@ -50,8 +50,7 @@ def _distributions(scores: Scores, fraction: float) -> list[Curves]:
     above = {name: each[::-1].cumsum()[::-1] for name, each in shares.items()}
     above["Fitted mixture"] = (1 - fraction) * above["Background"] + fraction * above["Target"]
     tails = [
-        Series(name, edges[:-1][each > 0].tolist(), np.log10(each[each > 0]).tolist())
-        for name, each in above.items()
+        Series(name, edges[:-1][each > 0].tolist(), each[each > 0].tolist()) for name, each in above.items()
     ]
     return [
         Curves(
@@ -59,7 +58,7 @@ def _distributions(scores: Scores, fraction: float) -> list[Curves]:
             "score",
             [Series(name, middles, (100 * each).tolist()) for name, each in shares.items()],
         ),
-        Curves("Share with at least this score, log10", "score", tails),
+        Curves("Share with at least this score", "score", tails, log_y=True),
     ]
 
 
@@ -103,22 +102,11 @@ def trade_off_sheet(plan: TradeOff, observations: int | None = None) -> Sheet:
             else "more than any here"
         )
         notes.insert(0, f"for {observations:,} observed {unit}, the examples needed are {answer}")
-    reached = np.log10(
-        [(each.background, each.observations) for each in plan.points if each.observations]
-    ).reshape(-1, 2)
-    growth = Series(
-        plan.method, np.log10(list(plan.by_observations)).tolist(), list(plan.by_observations.values())
-    )
-    curves = [Curves("Median sigma", f"observed {unit}, log10", [growth])]
-    if len(reached):
-        curves.insert(
-            0,
-            Curves(
-                "Observations needed, log10",
-                f"background {unit}, log10",
-                [Series(plan.method, *reached.T.tolist())],
-            ),
-        )
+    growth = Series(plan.method, list(plan.by_observations), list(plan.by_observations.values()))
+    curves = [Curves("Median sigma", f"observed {unit}", [growth], log_x=True)]
+    if reached := {each.background: each.observations for each in plan.points if each.observations}:
+        needs = Series(plan.method, list(reached), list(reached.values()))
+        curves.insert(0, Curves("Observations needed", f"background {unit}", [needs], log_x=True, log_y=True))
     return Sheet(
         f"{plan.sigma:g} sigma at a share of {100 * plan.fraction:g}%",
         f"{needed:,} observed {unit} with these examples" if needed else "out of reach with these examples",

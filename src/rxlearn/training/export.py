@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnx
 import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
@@ -23,7 +22,7 @@ from rxlearn.store import ModelCard, read_arrays, write_model
 
 OPSET = 18  # Fixed, so that a newer torch does not write what an older onnxruntime cannot read.
 TOLERANCE = 1e-3  # Of the largest output. Float32 rounding is far below it, and a wrong graph far above.
-_Converter = Callable[[nn.Module, dict[str, Tensor], dict[str, dict[int, str]], list[str]], onnx.ModelProto]
+_Converter = Callable[[nn.Module, dict[str, Tensor], dict[str, dict[int, str]], list[str]], Any]
 
 
 def export_onnx(
@@ -97,7 +96,9 @@ def load_weights(folder: str | Path, network: nn.Module) -> None:
 
 def _traced(
     network: nn.Module, example: dict[str, Tensor], dynamic: dict[str, dict[int, str]], outputs: list[str]
-) -> onnx.ModelProto:
+) -> Any:
+    import onnx  # Deferred because it is slow to load, and `select` exports nothing.
+
     inputs = inspect.signature(network.forward).bind(**example).arguments  # in the order that it takes them
     warnings.filterwarnings("error", category=torch.jit.TracerWarning)  # type: ignore[attr-defined]
     torch.onnx.export(
@@ -115,7 +116,7 @@ def _traced(
 
 def _captured(
     network: nn.Module, example: dict[str, Tensor], dynamic: dict[str, dict[int, str]], outputs: list[str]
-) -> onnx.ModelProto:
+) -> Any:
     program = torch.onnx.export(
         network,
         kwargs=example,
