@@ -5,6 +5,7 @@
 It takes about a quarter of an hour on two idle cores, and 2 GB of scratch files.
 """
 
+import importlib
 import shutil
 import sys
 import tempfile
@@ -226,6 +227,9 @@ CASES = {
 
 
 def main():
+    # Otherwise whichever call or baseline came first would pay for these. The commands do pay.
+    for name in ("onnx", "rxlearn.training.classifier", "scipy.optimize"):
+        importlib.import_module(name)
     print("| Command | Size | Command, s | MB | Call, s | Baseline, s | Baseline / call | Baseline |")
     print("|---|---|---|---|---|---|---|---|")
     for case, counts in CASES.items():

@@ -21,7 +21,7 @@ def fit_layers(values: Reals, labels: Integers, hidden: tuple[int, ...], rng: Ge
     count, width = values.shape
     batch = 256 if count > _MANY_ROWS else min(128, count)
     steps = int(np.clip(10 * count**0.5, 60, 2000)) if hidden else int(np.clip(3 * count**0.5, 100, 1000))
-    peak = 0.04 if hidden and count <= _MANY_ROWS else 0.02
+    peak = (0.02 if count > _MANY_ROWS else 0.04) if hidden else 0.2 / width**0.5
     # Most columns of a wide table say nothing. Much more decay would silence a network altogether.
     decay = min(width**1.5 / (25 * count), 0.02 if hidden else 1)
     # Each layer is a view of one vector, so that a step is a few long operations. Its last row is its biases.
