@@ -64,6 +64,7 @@ def rates(log_ps):
 
 
 def alarms(arguments):
+    """Tests that share a background rise and fall together, so it takes many."""
     rng, found = np.random.default_rng(0), defaultdict(lambda: defaultdict(list))
     for seed in range(arguments.fits):
         for name, background, target, observed in settings(rng):
@@ -193,8 +194,8 @@ def main():
     parsers = {work: parts.add_parser(work.__name__) for work in (alarms, drifting, power, speed, needed)}
     for work, own in parsers.items():
         own.set_defaults(work=work)
-    parsers[alarms].add_argument("--fits", type=int, default=3)
-    parsers[alarms].add_argument("--tests", type=int, default=334)
+    parsers[alarms].add_argument("--fits", type=int, default=24)
+    parsers[alarms].add_argument("--tests", type=int, default=42)
     parsers[drifting].add_argument("--backgrounds", type=int, default=64)
     for name in ("background", "target"):
         parsers[needed].add_argument(name)

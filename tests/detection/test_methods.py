@@ -169,6 +169,8 @@ def test_the_plan_comes_true(rng):
     assert plan.points[0].observations > plan.given.observations > plan.points[-1].observations
     assert plan.examples_for(plan.given.observations).background <= 8000
     assert plan.examples_for(5) is None
+    needs = [each.observations for each in plan.points if each.measured]
+    assert needs == sorted(needs, reverse=True)
 
 
 def heard(count, present, rng):

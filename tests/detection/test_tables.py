@@ -217,6 +217,18 @@ def test_truth_values_match_in_any_spelling(tmp_path):
     )
 
 
+def test_rows_of_missing_values_count_and_empty_ones_get_a_note(tmp_path):
+    rng = np.random.default_rng(0)
+
+    def rows(count, missing, cell):
+        return text(rng.permutation([*rng.normal(size=(count, 2)), *[[cell] * 2] * missing]), ["a", "b"])
+
+    counted = rxlearn.detect(*saved(tmp_path, rows(320, 80, "NA"), rows(995, 5, "NA"), rows(200, 800, "NA")))
+    assert counted.rows == 400 and counted.sigma > 7
+    skipped = rxlearn.detect(*saved(tmp_path, rows(320, 80, ""), rows(995, 5, ""), rows(200, 800, "")))
+    assert skipped.rows == 320 and "skipped (80)" in skipped.notes[0]
+
+
 def test_rows_of_a_group_count_once(tmp_path):
     rng = np.random.default_rng(0)
 

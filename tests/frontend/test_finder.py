@@ -126,6 +126,13 @@ def test_images_and_overload_products_are_not_signals(air):
     assert region.low < 0.11 < region.high
 
 
+def test_a_weaker_transmitter_that_bursts_in_step_is_kept(air):
+    bursts = [(10_000, 40_000), (70_000, 100_000)]
+    air.add(QPSK, center=-0.31, level_db=35, bursts=bursts)
+    air.add(QPSK, center=0.13, level_db=23, bursts=bursts)
+    assert [middle(region) for region in found(air.samples)] == pytest.approx([-0.31, 0.13], abs=0.005)
+
+
 def test_a_signal_that_fills_the_band_is_offered_as_a_plateau(air):
     air.add(Ofdm(64, 60, 16, 1.05), center=0, width=1, bursts=[(0, 1 << 17)])
     widest = max(regions_in(air.samples), key=lambda region: region.high - region.low)

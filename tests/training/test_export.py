@@ -6,6 +6,7 @@ import torch
 from torch import nn
 
 from rxlearn.errors import RxlearnError
+from rxlearn.networks.default import DefaultNetwork
 from rxlearn.runtime import Network
 from rxlearn.runtime.session import Session
 from rxlearn.store import ModelCard, read_onnx
@@ -59,18 +60,19 @@ def test_the_saved_network_matches_torch_at_any_size(saved, batch, length):
         np.testing.assert_allclose(result, expected.detach(), atol=1e-5)
 
 
-@pytest.mark.parametrize(
-    "function",
-    [
-        lambda x: torch.ones_like(x.unflatten(1, (-1, 2)).reshape(-1, 2)) + x.reshape(-1, 2),
-        lambda x: x.reshape(len(x), 2, 2),  # Tracing would freeze the length.
-        lambda x: torch.fft.rfft(x).abs(),  # Tracing does not know it.
-    ],
-)
-def test_a_graph_takes_any_batch_whichever_exporter_made_it(function):
-    graph = export_onnx(Forward(function), {"x": torch.randn(2, 4)}, {"x": {0: "batch"}}, ["y"])
-    x = torch.randn(7, 4)
-    np.testing.assert_allclose(Session(graph, "test").run({"x": x.numpy()})[0], function(x), atol=1e-5)
+def test_the_default_is_traced_and_takes_any_batch(monkeypatch):
+    monkeypatch.delattr("rxlearn.training.export._captured")
+    network, iq = DefaultNetwork(3, 64, 1 / 8).eval(), torch.randn(7, 2, 64)
+    graph = export_onnx(network, {"iq": iq[:2]}, {"iq": {0: "batch"}}, ["y"])
+    (logits,) = Session(graph, "test").run({"iq": iq.numpy()})
+    np.testing.assert_allclose(logits, network(iq).detach(), atol=1e-4)
+
+
+def test_a_transform_that_tracing_lacks_is_exported_quietly(capfd):
+    network, x = Forward(lambda x: torch.fft.rfft(x).abs()), torch.randn(7, 4)
+    graph = export_onnx(network, {"x": x[:2]}, {"x": {0: "batch"}}, ["y"])
+    np.testing.assert_allclose(Session(graph, "test").run({"x": x.numpy()})[0], network(x), atol=1e-5)
+    assert capfd.readouterr() == ("", "")
 
 
 def test_the_graph_holds_no_paths(saved):
@@ -94,7 +96,7 @@ def test_weights_load_back_only_into_the_same_architecture(saved):
         (lambda x: x + 1, 1, "at least 2 long on axis 0"),
         (lambda x: x + torch.rand_like(x), 2, "differs from torch"),
         (lambda x: x + x.new_tensor(list(range(len(x))))[:, None], 2, "cannot"),
-        (lambda x: x if x.sum().item() > 0 else -x, 2, "cannot be exported"),
+        (lambda x: x if x.sum().item() > 0 else -x, 2, "depends on a tensor's values"),
         (lambda x: (x + 1, x + 2), 2, "returns 2 outputs"),
     ],
 )

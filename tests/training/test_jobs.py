@@ -69,6 +69,12 @@ def test_select_resumes_to_the_same_plan_and_repeats_no_step(data, steps, tmp_pa
     assert rxlearn.load_plan(tmp_path / "plan.json") == whole
 
 
+def test_a_written_plan_leaves_no_checkpoint_of_an_earlier_try(data, steps, tmp_path):
+    steps.interrupt(lambda: rxlearn.select(data, 2, epochs=2, output=tmp_path / "plan.json"), saves=1)
+    rxlearn.select(data, 3, method="fisher", score=False, output=tmp_path / "plan.json")
+    assert [each.name for each in tmp_path.iterdir()] == ["plan.json"]
+
+
 def test_a_search_that_ends_without_a_plan_leaves_nothing(data, tmp_path):
     with pytest.raises(RxlearnError, match="reach only"):
         rxlearn.select(data, accuracy=1, method="block", min_gap=4, epochs=1, output=tmp_path / "plan.json")
@@ -79,9 +85,12 @@ def test_a_deep_kernel_resumes_to_the_same_detector(steps, tmp_path):
     rows = np.random.default_rng(1).normal([[[0]], [[1]]], size=(2, 600, 3))
 
     def job(name="resumed"):
-        return rxlearn.fit_detector(*rows, method="mmd-g", staged=True, output=tmp_path / name)
+        how = {"method": "mmd-g", "staged": True, "progress": lambda _, done: shares.append(done)}
+        return rxlearn.fit_detector(*rows, output=tmp_path / name, **how)
 
+    shares = []
     job("whole")
+    assert shares == sorted(shares) and len(shares) > 30 and shares[-1] == 1
     needed = steps.taken
     steps.interrupt(job, saves=1)
     job()

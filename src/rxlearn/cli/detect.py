@@ -85,7 +85,9 @@ def detect(
         "seed": seed,
     }
     how: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
-    if model and (how or background or target or save or plan is not None):
+    if model and plan is not None:
+        raise RxlearnError("--plan learns from the examples; give --background and --target, not --model")
+    if model and (how or background or target or save):
         raise RxlearnError("--model is already fitted; leave out the examples and the options for fitting")
     if not model and not (background and target):
         raise RxlearnError("give --background and --target, or a --model")

@@ -148,5 +148,7 @@ def _costs(plan: "SamplePlan") -> Iterator[str]:
         yield f"  {name:<13}{each['accuracy']:7.1%}  ({100 * low:.1f}-{100 * high:.1f})"
     if tried := scores.get("by_keep"):
         yield "Tried: " + ", ".join(f"{keep} gave {value:.1%}" for keep, value in tried.items())
+    if scores["accuracy"] < scores["uniform"]["interval"][0]:
+        yield "note: uniform sampling did better here; try more --epochs, or --method uniform"
     if scores["interval"][0] <= scores["chance"]:
         yield f"note: that is no better than always naming the commonest class ({scores['chance']:.1%})"

@@ -101,6 +101,7 @@ def _fit(lesson: Lesson) -> tuple[Classifier, Reals, Integers]:
     members, logits = [], np.empty((len(values), len(_KINDS)))
     for (kind, fold), (member, unseen) in zip(jobs, ordered_map(train, jobs, fork=True), strict=True):
         members.append(member)
+        lesson.progress(len(members) / len(jobs))
         logits[folds == fold, kind] = unseen
     weights, offset, duty = _blend(logits, labels)
     used = np.flatnonzero(np.repeat(weights > _LEAST_WEIGHT * weights.max(), _FOLDS))

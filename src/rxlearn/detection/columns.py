@@ -89,7 +89,8 @@ class Columns:
                     f"{table.name}: some rows have nothing in the --group column {marks.title!r}"
                 )
             groups = np.unique(marks.values, return_inverse=True)[1]
-        return Rows(table.name, values, row_keys(values), groups)
+        note = f"{table.name}: rows of empty cells are skipped ({table.blanks:,}); write NA in any that count"
+        return Rows(table.name, values, row_keys(values), groups, notes=(note,) * bool(table.blanks))
 
     def _features(self, table: Table, name: str) -> Iterator[Reals]:
         column = _column(table, name)

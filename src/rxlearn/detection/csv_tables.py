@@ -6,7 +6,7 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TextIO
 
@@ -25,6 +25,7 @@ _NUMBER = re.compile(
     re.IGNORECASE,
 )
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([.,]\d{3})+")
+_BLANK_ROW = re.compile(r'\n[",;\t]+(?=[\r\n])')
 _HEAD_LINES, _CHUNK_CELLS, _LONGEST_LINE = 300, 1 << 18, 1 << 22
 
 
@@ -43,11 +44,15 @@ class Column:
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """`columns` by `plain` name. Without a header they are numbered from 1, and not `named`."""
+    """`columns` by `plain` name. Without a header they are numbered from 1, and not `named`.
+
+    `blanks` counts the rows of empty cells, which were skipped.
+    """
 
     name: str
     columns: dict[str, Column]
     named: bool = True
+    blanks: int = 0
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())).values)
@@ -68,25 +73,28 @@ def _filled(row: Sequence[str]) -> int:
 
 def read_table(path: Path) -> Table:
     """Raises `RxlearnError` with the cause if the file can be read in two ways, or in none."""
+    blanks = 0
+
+    def blocks(file: TextIO) -> Iterator[TextIO]:
+        """Whole lines, many at a time."""
+        nonlocal blanks
+        while text := file.read(1 << 16):
+            if len(rest := file.readline(_LONGEST_LINE)) == _LONGEST_LINE:
+                raise RxlearnError(f"a line is over the limit of {_LONGEST_LINE >> 20} MiB")
+            blanks += len(_BLANK_ROW.findall(f"\n{text}{rest}"))
+            yield io.StringIO(text + rest, newline="")
+
     try:
         with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-            lines = itertools.chain.from_iterable(_blocks(file))
+            lines = itertools.chain.from_iterable(blocks(file))
             head = list(itertools.islice((line for line in lines if line.strip(" \t\r\n,;")), _HEAD_LINES))
             if any("\0" in line for line in head):
                 raise RxlearnError("it is not UTF-8 text; save it as CSV (UTF-8)")
-            return _parse(str(path), head, lines)
+            return replace(_parse(str(path), head, lines), blanks=blanks)
     except OSError as error:
         raise RxlearnError(f"{path}: {error.strerror}") from None
     except (RxlearnError, csv.Error) as error:
         raise RxlearnError(f"{path}: {error}") from None
-
-
-def _blocks(file: TextIO) -> Iterator[TextIO]:
-    """Whole lines, many at a time."""
-    while text := file.read(1 << 16):
-        if len(rest := file.readline(_LONGEST_LINE)) == _LONGEST_LINE:
-            raise RxlearnError(f"a line is over the limit of {_LONGEST_LINE >> 20} MiB")
-        yield io.StringIO(text + rest, newline="")
 
 
 def _cells(lines: Iterator[str] | list[str], delimiter: str) -> Iterator[list[str]]:

@@ -30,7 +30,7 @@ from rxlearn.detection.lesson import Lesson, Scorer
 from rxlearn.detection.likeness import Likeness, are_fine, without_copies
 from rxlearn.detection.results import Detection
 from rxlearn.detection.rows import Keys, Rows
-from rxlearn.detection.stages import STAGES, Stage, fit_stages, given_stage
+from rxlearn.detection.stages import Stage, fit_stages, given_stage
 from rxlearn.detection.storage import TASK
 from rxlearn.dsp.arrays import Reals
 from rxlearn.errors import RxlearnError
@@ -86,7 +86,7 @@ class Training:
         keys = [int(each.keys.sum()) for each in (self.background, self.target)]
         return Checkpoints(self.folder, self.name, self.seed, keys)
 
-    def stages(self) -> Iterator[Stage]:
+    def stages(self, progress: Callable[[str, float], None] | None = None) -> Iterator[Stage]:
         method, arrays = self.method, self.encoder if isinstance(self.encoder, Arrays) else None
         if not isinstance(method, str):
             yield given_stage(
@@ -94,23 +94,24 @@ class Training:
             )
             return
 
-        def learn(background: Reals, target: Reals) -> Scorer:
-            image = arrays.image if arrays else None
-            checkpoint = self.folder and self.checkpoints.file(
-                combined([background.tobytes(), target.tobytes()])
+        def learn(background: Reals, target: Reals, stage: int, stages: int) -> Scorer:
+            lesson = Lesson(
+                background,
+                target,
+                self.fraction,
+                arrays.image if arrays else None,
+                self.seed,
+                self.device,
+                self.folder and self.checkpoints.file(combined([background.tobytes(), target.tobytes()])),
+                lambda done: progress("Learning the score", (stage + done) / stages) if progress else None,
             )
-            return METHODS[method](
-                Lesson(background, target, self.fraction, image, self.seed, self.device, checkpoint)
-            )
+            lesson.progress(0)
+            return METHODS[method](lesson)
 
         yield from fit_stages(learn, self.background, self.target, self.staged, self.seed)
 
     def detector(self, progress: Callable[[str, float], None] | None = None) -> Detector:
-        stages: list[Stage] = []
-        for stage in self.stages():
-            stages.append(stage)
-            if progress:
-                progress("Learning the score", len(stages) / STAGES)
+        stages = tuple(self.stages(progress))
         counts = np.unique(self.known, return_counts=True)[1]
         recorded = isinstance(self.encoder, Recordings)
         # Good and Turing's estimate, with room for a repeat or two that chance has not yet shown.
@@ -120,7 +121,7 @@ class Training:
             fraction=self.fraction,
             seed=self.seed,
             encoder=self.encoder,
-            stages=tuple(stages),
+            stages=stages,
             likeness=Likeness.fit(self.background, self.target, stages[0].gap),
             ordered=self.ordered,
             fine=self.fine,

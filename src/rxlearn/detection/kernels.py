@@ -102,7 +102,7 @@ def _deep(lesson: Lesson, mixed: bool) -> Kernel:
     scale = _scale(lesson)
     background, target = (_shaped(scale(each), lesson.image) for each in (lesson.background, lesson.target))
     phi, psi, widths, share = train_kernel(
-        background, target, mixed, lesson.seed, lesson.device, lesson.checkpoint
+        background, target, mixed, lesson.seed, lesson.device, lesson.checkpoint, lesson.progress
     )
     return Kernel(
         scale, lesson.image, (widths[0], widths[1] * mixed), share, Layers(*phi), psi and Layers(*psi)

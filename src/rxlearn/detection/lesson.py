@@ -28,6 +28,7 @@ class Lesson:
     seed: int = 0
     device: str = "auto"
     checkpoint: Path | None = None
+    progress: Callable[[float], None] = lambda done: None
 
     def pooled(self) -> tuple[Reals, Integers]:
         """All rows, and a 1 for each of the target's."""

@@ -83,7 +83,7 @@ def are_fine(values: Reals) -> bool:
 def without_copies(rows: Rows) -> Rows:
     """A copy would count twice, or calibrate a score that had learned it. A row that is common is no copy."""
     _, first, which, counts = np.unique(rows.keys, return_index=True, return_inverse=True, return_counts=True)
-    kept = counts[which] > _MOST_COPIES
+    kept = (counts[which] > _MOST_COPIES) | np.isnan(rows.values).all(axis=1)
     kept[first] = True
     if kept.all():
         return rows
@@ -93,11 +93,12 @@ def without_copies(rows: Rows) -> Rows:
 
 def check_new_rows(observed: Rows, known: Keys, chance: float) -> None:
     """Refuse observations that repeat the background more often than it repeats itself, which is `chance`."""
-    count, expected = int(np.isin(observed.keys, known).sum()), chance * len(observed)
-    if count > expected + 6 * np.sqrt(expected) + min(0.01 * len(observed), 3):
+    # Each counts once, as a row that is rare in the background may be common in the target.
+    repeated, expected = observed.keys[np.isin(observed.keys, known)], chance * len(observed)
+    if len(np.unique(repeated)) > expected + 6 * np.sqrt(expected) + min(0.01 * len(observed), 3):
         raise RxlearnError(
-            f"{observed.name}: {count:,} of its {len(observed):,} rows repeat rows of the background; "
-            "test rows that are new"
+            f"{observed.name}: {len(repeated):,} of its {len(observed):,} rows repeat rows of the "
+            "background; test rows that are new"
         )
 
 

@@ -99,14 +99,16 @@ def _units(stage: Stage, held: Held) -> Reals:
     return held.units(stage.gap, max(stage.gap, 1))
 
 
-def _outlook(training: Training, share: float) -> _Outlook:
+def _outlook(
+    training: Training, share: float, progress: Callable[[str, float], None] | None = None
+) -> _Outlook:
     """From that `share` of the examples. The rest show how its scores are distributed."""
     sides = training.background, training.target
     places = [positions(each, training.seed + 1)[0] for each in sides]
     background, target = (
         each.only(np.sort(between(each, at, 0, share))) for each, at in zip(sides, places, strict=True)
     )
-    stages = tuple(replace(training, background=background, target=target).stages())
+    stages = tuple(replace(training, background=background, target=target).stages(progress))
     if isinstance(stages[0].scorer, Untargeted):
         raise RxlearnError(
             f"{training.method} ignores the target's examples, so nothing can be planned for it"
@@ -122,6 +124,15 @@ def _outlook(training: Training, share: float) -> _Outlook:
     if not all(len(_units(each, each.target)) for each in stages):
         raise RxlearnError(f"{target.name}: it is too short to plan with")
     return _Outlook(stages, sizes, rows, training.fraction)
+
+
+def _cautious(points: Sequence[Point]) -> list[Point]:
+    """None needs less than a later one. Fewer examples do better only by luck."""
+    needs = (max(each.observations or math.inf for each in points[place:]) for place in range(len(points)))
+    return [
+        replace(each, observations=None if need == math.inf else int(need))
+        for each, need in zip(points, needs, strict=True)
+    ]
 
 
 def plan_detection(
@@ -150,7 +161,7 @@ def plan_detection(
         sizes = round(share * counts[0] * scale), round(min(share, 1) * counts[1] * scale)
         return Point(*sizes, None if rows is None else math.ceil(rows * scale), share <= 1)
 
-    whole, points = _outlook(training, 1), []
+    whole, points = _outlook(training, 1, progress), []
     for share in (each for each in _SHARES if curve and each * min(counts) / whole.rows >= _FEWEST_ROWS):
         if progress:
             progress("Learning from fewer examples", 0.5 + share / 2)
@@ -168,6 +179,6 @@ def plan_detection(
         training.fraction,
         "samples" if scale > 1 else "rows",
         given,
-        (*points, given, *more),
+        (*_cautious([*points, given]), *_cautious(more)),
         {math.ceil(each * whole.rows * scale): whole.sigma(each) for each in units},
     )

@@ -21,7 +21,7 @@ from rxlearn.errors import RxlearnError
 from rxlearn.parallel import ordered_map
 
 FEWEST_CALIBRATING, FEWEST_TRAINING = 20, 10  # with 19 or fewer, no one observation could reach 5%
-_SEED_SHARE, STAGES, _STAGED = 0.16, 3, range(600, 100_000)
+_SEED_SHARE, _STAGES, _STAGED = 0.16, 3, range(600, 100_000)
 _MOST_TRAINING, _AT_ONCE, _AMPLE = 100_000, 1 << 19, 10
 _FEW_BLOCKS, _RARE = 100, 0.01
 
@@ -87,14 +87,14 @@ def between(rows: Rows, at: Reals, low: float, high: float) -> Integers:
 
 def _cuts(count: int, staged: bool) -> list[float]:
     if staged and count in _STAGED:
-        return [*np.linspace(_SEED_SHARE, 1, STAGES + 1)]
+        return [*np.linspace(_SEED_SHARE, 1, _STAGES + 1)]
     return [min(TRAINING_SHARE, _MOST_TRAINING / count), 1]
 
 
 def fit_stages(
-    learn: Callable[[Reals, Reals], Scorer], background: Rows, target: Rows, staged: bool, seed: int
+    learn: Callable[[Reals, Reals, int, int], Scorer], background: Rows, target: Rows, staged: bool, seed: int
 ) -> Iterator[Stage]:
-    """`learn` makes a scorer from background and target rows."""
+    """`learn` makes a scorer from background and target rows, for the stage of that number and so many."""
     (at, count), (target_at, target_count) = positions(background, seed), positions(target, seed)
     cuts = _cuts(count, staged and not background.ordered)
     held = 1 - min(TARGET_TRAINING_SHARE, _MOST_TRAINING / target_count)
@@ -104,7 +104,8 @@ def fit_stages(
         # The target's held-out rows only size the fraction, so they take turns.
         last = 1 - number * held * (held * len(cuts) < 1)
         others = np.r_[between(target, target_at, 0, last - held), between(target, target_at, last, 1)]
-        scorer = learn(background.values[between(background, at, 0, low)], target.values[others])
+        earlier = background.values[between(background, at, 0, low)]
+        scorer = learn(earlier, target.values[others], number, len(cuts) - 1)
         testing = between(target, target_at, last - held, last)
         yield _stage(scorer, background, between(background, at, low, high), target, testing)
 

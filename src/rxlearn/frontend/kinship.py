@@ -8,12 +8,14 @@ from scipy import fft, ndimage
 
 from rxlearn.dsp import spectra
 from rxlearn.dsp.arrays import Mask, Reals
+from rxlearn.dsp.bands import wrapped
 from rxlearn.dsp.runs import dilated, likeness, overlap, runs, smooth
 from rxlearn.frontend.floor import Floor
 from rxlearn.frontend.patches import Patch
 from rxlearn.frontend.survey import Survey
 
 _MOST_TONE_TESTS = 80
+_LOUD_ORDERS = np.array([-3, -2, -1, 0, 2, 3, 5])  # of the harmonics that saturation makes
 
 
 def _steps(values: Reals) -> Reals:
@@ -159,6 +161,24 @@ def _made_by_the_receiver(a: _Member, b: _Member) -> bool:
     return b.share_during(a) >= 0.85 and down_db > needed_db
 
 
+def _stands_alone(a: _Member, b: _Member) -> bool:
+    """Whether `b`, though on just when the stronger `a` is, is too clear and loud to be made from it.
+
+    Only a receiver that saturates makes products so loud, and most of them lie at multiples of `a`.
+    """
+    view, band = a.view, slice(*b.patch.band)
+    if b.power < a.power / 50 or b.density < 10 * a.floor.density[band].mean():
+        return False
+    ours, theirs = (view.frequency(sum(member.patch.band) / 2) for member in (a, b))
+    if np.abs(wrapped(_LOUD_ORDERS * ours - theirs)).min() * view.size <= 2 + b.patch.width / 4:
+        return False
+    starts = np.flatnonzero(b.patch.rows)[:: max(b.rows // 16, 1)] * view.row_samples
+    samples = np.concatenate([view.stretch.read(at, at + min(view.row_samples, 4096)) for at in starts])
+    peaks = np.maximum(np.abs(samples.real), np.abs(samples.imag))
+    top = np.quantile(peaks, 0.99)
+    return bool(np.sum(peaks > 0.9 * top) < 0.2 * np.sum(peaks > top / 3))
+
+
 def _relation(a: _Member, b: _Member) -> Literal["part", "echo"] | None:
     """What the weaker `b` is to `a`: part of it, the receiver's echo of it, or a stranger."""
     gap = -overlap(a.patch.band, b.patch.band)
@@ -178,7 +198,10 @@ def _relation(a: _Member, b: _Member) -> Literal["part", "echo"] | None:
     if _keyed_together(a, b):
         if gap <= 4 + 1.5 * min(wide.patch.width, 3 * narrow.patch.width):
             return "part"
-        return "echo" if b.power < a.power / 5 else None
+        if b.power >= a.power / 5:
+            return None
+        if not _stands_alone(a, b):
+            return "echo"
     return "echo" if _made_by_the_receiver(a, b) else None
 
 

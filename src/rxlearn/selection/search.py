@@ -34,7 +34,7 @@ class Search:
             usual, rare = rare, usual
         pool = np.vstack([usual, rare[: _POOL // 4]])
         report = study.stage(f"Training a scout for {keep} samples")
-        checkpoint = study.checkpoints.file("scout", keep, min_gap)
+        checkpoint = study.checkpoint("scout", keep, min_gap)
         self._scout = train_scout(study.examples, pool, study.training, _SCOUT_STEPS, report, checkpoint)
 
     def __call__(self, scope: Scope) -> Integers:

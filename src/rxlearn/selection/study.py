@@ -95,8 +95,8 @@ class Study:
         self.whole = Scope(None, inner.training, inner.validation)
         self.validation = split.validation
         self.test = split.test
-        job = output and (output.name, fingerprint(dataset), float(test_share), training.identity)
-        self.checkpoints = Checkpoints(output and output.parent, job)
+        self.checkpoints = Checkpoints(output and output.parent, output and output.name)
+        self._run = output and (fingerprint(dataset), float(test_share), training.identity)
         self._trials: dict[object, Trial] = {}
         self._rankers: dict[str, Ranker] = {}
 
@@ -131,6 +131,9 @@ class Study:
         """As many of its training rows as fit in memory with ease."""
         return spread(scope.training, _SAMPLED // self.dataset.length)
 
+    def checkpoint(self, *network: object) -> Path | None:
+        return self.checkpoints.file(self._run, *network)
+
     def stage(self, doing: str) -> Report:
         return lambda _, done: self.report(doing, done)
 
@@ -145,7 +148,7 @@ class Study:
             examples = self.examples.under(Feed.for_method(method, plan), scope.training)
             report = self.stage(f"Trying {examples.length} samples{scope}, network {len(self._trials) + 1}")
             network = train_briefly(
-                method, examples, scope.tuning, self.training, steps, report, self.checkpoints.file(key)
+                method, examples, scope.tuning, self.training, steps, report, self.checkpoint(key)
             )
             self._trials[key] = Trial(examples, network)
         return self._trials[key]
@@ -176,7 +179,7 @@ class Study:
                 self.training,
                 _RANKER_STEPS,
                 report,
-                self.checkpoints.file(given),
+                self.checkpoint(given),
             )
         return self._rankers[given]
 

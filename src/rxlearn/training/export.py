@@ -4,9 +4,10 @@ import copy
 import inspect
 import io
 import logging
+import textwrap
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +37,7 @@ def export_onnx(
         dynamic: The axes that may have any length, as in `{"iq": {0: "batch", 2: "time"}}`.
         outputs: A name for each tensor returned.
     """
-    source = type(network).__name__
+    source = type(getattr(network, "layers", network)).__name__  # not that of our wrapper
     for name, axes in dynamic.items():
         for axis in axes:
             # torch takes a length of 0 or 1 to be a constant.
@@ -50,8 +51,12 @@ def export_onnx(
             with _quiet(), _AnyLength():
                 model = convert(network, example, dynamic, outputs)
         except Exception as error:  # An exporter runs the caller's code, which can raise anything.
-            cause = " ".join(str(error.__cause__ or error).split())
-            raise RxlearnError(f"{source}: cannot be exported to ONNX ({cause[:300]})") from error
+            cause = textwrap.shorten(str(error.__cause__ or error), 300, placeholder="...")
+            if "data-dependent" in cause:
+                cause = (
+                    "its forward has an `if` or a length that depends on a tensor's values; use torch.where"
+                )
+            raise RxlearnError(f"{source}: cannot be exported to ONNX ({cause})") from error
         _strip_notes(model)
         session = Session(graph := bytes(model.SerializeToString()), f"the ONNX export of {source}")
         # A second size shows up any length that was frozen into the graph.
@@ -59,11 +64,12 @@ def export_onnx(
             _compare(network, session, inputs, outputs, source)
         return graph
 
-    # Tracing is over ten times as fast, but it knows fewer operations and cannot follow a branch.
-    try:
-        return checked(_traced)
-    except RxlearnError:
-        return checked(_captured)
+    # Tracing is over ten times as fast. It knows fewer operations and is noisy when it fails, so it gets only
+    # our own layers and torch's.
+    if all(type(each).__module__.startswith(("rxlearn.", "torch.nn.")) for each in network.modules()):
+        with suppress(RxlearnError):
+            return checked(_traced)
+    return checked(_captured)
 
 
 def save_network(

@@ -1,5 +1,6 @@
 """Training a deep kernel on the power criterion."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -28,7 +29,13 @@ def _weights(network: nn.Module) -> Weights:
 
 
 def train_kernel(
-    background: Reals, target: Reals, mixed: bool, seed: int, device: str, checkpoint: Path | None
+    background: Reals,
+    target: Reals,
+    mixed: bool,
+    seed: int,
+    device: str,
+    checkpoint: Path | None,
+    progress: Callable[[float], None],
 ) -> tuple[Weights, Weights | None, list[float], float]:
     """phi's weights and biases, psi's, the bandwidths and t. The last fifth of the rows says when to stop."""
     held = min(max(min(len(background), len(target)) // 5, 2), _CHECKED)
@@ -62,6 +69,7 @@ def train_kernel(
         settings,
         validate=lambda model, place: float(_loss(model, torch.from_numpy(checked).to(place))),
         checkpoint=checkpoint,
+        progress=lambda state: progress(state.fraction),
     )
     psi = None if kernel.psi is None else _weights(kernel.psi)
     return _weights(kernel.phi), psi, kernel.log_widths.exp().tolist(), kernel.share.sigmoid().item() * mixed
