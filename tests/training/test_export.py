@@ -7,6 +7,7 @@ from torch import nn
 
 from rxlearn.errors import RxlearnError
 from rxlearn.networks.default import DefaultNetwork
+from rxlearn.networks.wavenet import LearnedDilation
 from rxlearn.runtime import Network
 from rxlearn.runtime.session import Session
 from rxlearn.store import ModelCard, read_onnx
@@ -68,10 +69,11 @@ def test_the_default_is_traced_and_takes_any_batch(monkeypatch):
     np.testing.assert_allclose(logits, network(iq).detach(), atol=1e-4)
 
 
-def test_a_transform_that_tracing_lacks_is_exported_quietly(capfd):
-    network, x = Forward(lambda x: torch.fft.rfft(x).abs()), torch.randn(7, 4)
-    graph = export_onnx(network, {"x": x[:2]}, {"x": {0: "batch"}}, ["y"])
-    np.testing.assert_allclose(Session(graph, "test").run({"x": x.numpy()})[0], network(x), atol=1e-5)
+def test_an_operation_that_tracing_lacks_is_exported_quietly(capfd):
+    network, hidden = LearnedDilation(2, 3, 2), torch.randn(1, 2, 16)
+    graph = export_onnx(network, {"hidden": hidden}, {}, ["y"])
+    (result,) = Session(graph, "test").run({"hidden": hidden.numpy()})
+    np.testing.assert_allclose(result, network(hidden).detach(), atol=1e-5)
     assert capfd.readouterr() == ("", "")
 
 

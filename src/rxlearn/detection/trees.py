@@ -1,7 +1,6 @@
 """Boosted oblivious trees, in which every node of a level asks the same question.
 
-A row's leaf is then a few comparisons, so they fit and run quickly as whole-array operations. They follow
-Prokhorenkova et al., "CatBoost: unbiased boosting with categorical features", without its ordering.
+A row's leaf is then a few comparisons, so they fit and run quickly as whole-array operations.
 """
 
 import math

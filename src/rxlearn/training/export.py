@@ -4,6 +4,7 @@ import copy
 import inspect
 import io
 import logging
+import os
 import textwrap
 import warnings
 from collections.abc import Callable, Iterator
@@ -64,8 +65,7 @@ def export_onnx(
             _compare(network, session, inputs, outputs, source)
         return graph
 
-    # Tracing is over ten times as fast. It knows fewer operations and is noisy when it fails, so it gets only
-    # our own layers and torch's.
+    # Tracing is over ten times as fast, but it is torch's older way, so it gets only layers that we know.
     if all(type(each).__module__.startswith(("rxlearn.", "torch.nn.")) for each in network.modules()):
         with suppress(RxlearnError):
             return checked(_traced)
@@ -171,14 +171,21 @@ def _max_pool_as_2d(
 
 @contextmanager
 def _quiet() -> Iterator[None]:
-    """The exporter talks through logs, warnings and plain prints."""
-    level = logging.root.manager.disable
+    """The exporter talks through logs, warnings and plain prints, and from C++ to standard output."""
+    level, output = logging.root.manager.disable, os.dup(1)
     logging.disable(logging.CRITICAL)
-    sink = io.StringIO()
     try:
-        with warnings.catch_warnings(action="ignore"), redirect_stdout(sink), redirect_stderr(sink):
-            yield
+        with (
+            Path(os.devnull).open("w", encoding="utf-8") as sink,
+            redirect_stdout(sink),
+            redirect_stderr(sink),
+        ):
+            os.dup2(sink.fileno(), 1)
+            with warnings.catch_warnings(action="ignore"):
+                yield
     finally:
+        os.dup2(output, 1)
+        os.close(output)
         logging.disable(level)
 
 
