@@ -8,7 +8,7 @@ from sklearn.metrics import log_loss
 
 from rxlearn.detection.classifier import _blend
 from rxlearn.detection.perceptrons import _backpropagate, fit_layers
-from rxlearn.detection.trees import Trees, fit_trees
+from rxlearn.detection.trees import ObliviousTrees, fit_trees
 
 
 def drawn(logit, count, seed, width=5):
@@ -22,7 +22,9 @@ def loss(logits, labels):
 
 
 def test_a_tree_reads_its_answers_as_the_bits_of_a_leaf():
-    trees = Trees(np.array([[1, 0]]), np.array([[0.5, -1]]), np.array([[10, 11, 12, 13]], np.float32))
+    trees = ObliviousTrees(
+        np.array([[1, 0]]), np.array([[0.5, -1]]), np.array([[10, 11, 12, 13]], np.float32)
+    )
     assert trees(np.array([[-2, 0], [0, 0.5], [-1, 1], [0, 1]]))[:, 0].tolist() == [10, 11, 12, 13]
 
 

@@ -17,12 +17,12 @@ from rxlearn.detection.lesson import Lesson, mixed
 from rxlearn.detection.perceptrons import fit_layers
 from rxlearn.detection.pictures import PictureFeatures
 from rxlearn.detection.scaling import Scale
-from rxlearn.detection.trees import Trees, fit_trees
+from rxlearn.detection.trees import ObliviousTrees, fit_trees
 from rxlearn.dsp.arrays import Integers, Reals
 from rxlearn.parallel import ordered_map
 
 _FOLDS, _LEAST_WEIGHT, _MOST_BLENDED = 3, 0.03, 20_000
-_KINDS: tuple[Callable[[Reals, Integers, Generator], Layers | Trees], ...] = (
+_KINDS: tuple[Callable[[Reals, Integers, Generator], Layers | ObliviousTrees], ...] = (
     fit_trees,
     lambda values, labels, rng: fit_layers(values, labels, (64, 64), rng),
     lambda values, labels, rng: fit_layers(values, labels, (), rng),
@@ -38,7 +38,7 @@ class Classifier:
 
     pictures: PictureFeatures | None
     scale: Scale
-    members: tuple[Layers | Trees, ...]
+    members: tuple[Layers | ObliviousTrees, ...]
     weights: Reals
     offset: float
     duty: float
@@ -93,7 +93,7 @@ def _fit(lesson: Lesson) -> tuple[Classifier, Reals, Integers]:
     folds = np.concatenate([np.arange(count) * _FOLDS // count for count in np.bincount(labels)])
     values, jobs = scale(values), [(kind, fold) for kind in range(len(_KINDS)) for fold in range(_FOLDS)]
 
-    def train(job: tuple[int, int]) -> tuple[Layers | Trees, Reals]:
+    def train(job: tuple[int, int]) -> tuple[Layers | ObliviousTrees, Reals]:
         held = folds == job[1]
         member = _KINDS[job[0]](values[~held], labels[~held], np.random.default_rng([lesson.seed, *job]))
         return member, member(values[held])[:, 0]

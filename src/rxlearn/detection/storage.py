@@ -42,7 +42,7 @@ _PARTS: dict[str, Any] = {
         *(
             classifier.Classifier,
             layers.Layers,
-            trees.Trees,
+            trees.ObliviousTrees,
             kernels.Witness,
             kernels.Kernel,
             known.Quadratic,

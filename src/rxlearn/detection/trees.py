@@ -23,7 +23,7 @@ Slopes = NDArray[np.complex64]
 
 
 @dataclass(frozen=True, eq=False)
-class Trees:
+class ObliviousTrees:
     """Questions (trees, depth), whose answers are the bits of an index into `leaves` (trees, 2^depth)."""
 
     features: Integers
@@ -40,7 +40,7 @@ class Trees:
         return total[:, None]
 
 
-def fit_trees(values: Reals, labels: Integers, rng: Generator) -> Trees:
+def fit_trees(values: Reals, labels: Integers, rng: Generator) -> ObliviousTrees:
     """The logit of `labels`, 0 or 1, from normal scores (rows, features). More rows grow a larger model."""
     count, width = values.shape
     number = int(np.clip(1.5 * count**0.5, 25, 150))
@@ -68,7 +68,7 @@ def fit_trees(values: Reals, labels: Integers, rng: Generator) -> Trees:
         leaves[tree] = rate * missed / (doubted + _SHRINKAGE)
         logits += leaves[tree].take(places)
     leaves[0] += prior
-    return Trees(features, _CUTS[cuts], leaves)
+    return ObliviousTrees(features, _CUTS[cuts], leaves)
 
 
 def _telling(misses: Reals, doubts: Reals, most: int, rng: Generator) -> tuple[Integers | slice, Slopes]:

@@ -90,10 +90,8 @@ def select(
         epsilon=epsilon,
         budget=budget,
     )
-    training, file = (
-        Plan(epochs=epochs, seed=seed, device=device),
-        None if output is None else plan_path(output),
-    )
+    training = Plan(epochs=epochs, seed=seed, device=device)
+    file = None if output is None else plan_path(output)
     dataset = data if isinstance(data, Dataset) else open_dataset(data, options, length)
     how.check(1 if keep is None else keep, dataset.length)
     study = Study(dataset, test_share, training, progress or (lambda *_: None), file)
