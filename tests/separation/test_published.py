@@ -145,7 +145,7 @@ def test_a_request_that_makes_no_sense_is_refused(wavenet, given, message):
 
 def test_a_network_trains_on_the_early_part_alone(monkeypatch):
     samples = np.r_[np.ones(80_000), np.full(20_000, np.complex64(1e3))] * tone(0.1, 100_000)
-    monkeypatch.setattr(learning, "train_network", lambda _, early, __: sys.exit(np.ptp(np.abs(early[0]))))
+    monkeypatch.setattr(learning, "train_network", lambda _, early, *__: sys.exit(np.ptp(np.abs(early[0]))))
     with pytest.raises(SystemExit) as spread:
         rxlearn.learn(samples, QPSK, method="unet")
     assert spread.value.code < 1e-6

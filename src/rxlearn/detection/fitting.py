@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from rxlearn.captures import Capture, ReadOptions
-from rxlearn.datasets.identity import combined
 from rxlearn.detection import binned, classifier, kernels, known
 from rxlearn.detection.dependence import is_series
 from rxlearn.detection.detector import Detector
@@ -102,7 +101,7 @@ class Training:
                 arrays.image if arrays else None,
                 self.seed,
                 self.device,
-                self.folder and self.checkpoints.file(combined([background.tobytes(), target.tobytes()])),
+                self.checkpoints,
                 lambda done: progress("Learning the score", (stage + done) / stages) if progress else None,
             )
             lesson.progress(0)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import linalg
 
+from rxlearn.datasets.identity import combined
 from rxlearn.detection.layers import Layers, as_pictures
 from rxlearn.detection.lesson import Lesson
 from rxlearn.detection.scaling import Scale
@@ -101,8 +102,10 @@ def _deep(lesson: Lesson, mixed: bool) -> Kernel:
 
     scale = _scale(lesson)
     background, target = (_shaped(scale(each), lesson.image) for each in (lesson.background, lesson.target))
+    rows = combined([background.tobytes(), target.tobytes()])
+    checkpoint = lesson.checkpoints.file(rows) if lesson.checkpoints else None
     phi, psi, widths, share = train_kernel(
-        background, target, mixed, lesson.seed, lesson.device, lesson.checkpoint, lesson.progress
+        background, target, mixed, lesson.seed, lesson.device, checkpoint, lesson.progress
     )
     return Kernel(
         scale, lesson.image, (widths[0], widths[1] * mixed), share, Layers(*phi), psi and Layers(*psi)

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from rxlearn.dsp.arrays import Integers, Reals
+from rxlearn.store.checkpoints import Checkpoints
 
 Scorer = Callable[[Reals], Reals]
 
@@ -18,7 +18,7 @@ class Lesson:
     Attributes:
         fraction: The share of the observations that the target is expected to make up.
         image: The shape of a row, if it is a picture.
-        checkpoint: Where a deep kernel resumes from, and saves to.
+        checkpoints: Where a deep kernel resumes from, and saves to.
     """
 
     background: Reals
@@ -27,7 +27,7 @@ class Lesson:
     image: tuple[int, ...] | None = None
     seed: int = 0
     device: str = "auto"
-    checkpoint: Path | None = None
+    checkpoints: Checkpoints | None = None
     progress: Callable[[float], None] = lambda done: None
 
     def pooled(self) -> tuple[Reals, Integers]:

@@ -48,10 +48,10 @@ def log_tail(counts: Integers, draws: int, total: int, ties: float = 1.0) -> flo
     values = np.flatnonzero(counts)
     if len(values) == 1:
         return math.log(ties)
-    if (left := int(counts.sum()) - draws) < draws:  # Few draws are quicker, so ask of those left behind.
-        rest = int(counts[values] @ values) - total
-        return log_tail(counts[::-1], left, left * (len(counts) - 1) - rest, ties)
-    if total * int(counts.sum()) >= draws * int(counts[values] @ values):
+    count, whole = int(counts.sum()), int(counts[values] @ values)
+    if (left := count - draws) < draws:  # Few draws are quicker, so ask of those left behind.
+        return log_tail(counts[::-1], left, left * (len(counts) - 1) - (whole - total), ties)
+    if total * count >= draws * whole:
         return min(_upper_tail(values, counts[values], draws, total, ties), 0)
     below = _upper_tail(-values[::-1], counts[values][::-1], draws, -total, 1 - ties)
     return math.log1p(-min(math.exp(below), 1 - 1e-16))

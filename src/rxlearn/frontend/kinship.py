@@ -35,6 +35,7 @@ class _Member:
         self.power = float(patch.excess.sum())
         self.density = float(patch.excess[slice(*patch.band)].mean())
         self.energy = self.power * self.rows
+        self.center = view.frequency(sum(patch.band) / 2)
 
     @cached_property
     def near_rows(self) -> Mask:
@@ -99,7 +100,7 @@ def _flares_from(a: _Member, b: _Member) -> bool:
 def _take_turns(a: _Member, b: _Member) -> bool:
     """Whether one is loud just when the other is quiet, as the tones of FSK are."""
     view = a.view
-    centers = [view.frequency(sum(member.patch.band) / 2) for member in (a, b)]
+    centers = a.center, b.center
     narrow = min(a.patch.width, b.patch.width) / view.size
     ratio = min(2 * narrow, max(abs(centers[0] - centers[1]), narrow), 1)
     first, last = max(a.span[0], b.span[0]), min(a.span[1], b.span[1])
@@ -169,8 +170,7 @@ def _stands_alone(a: _Member, b: _Member) -> bool:
     view, band = a.view, slice(*b.patch.band)
     if b.power < a.power / 50 or b.density < 10 * a.floor.density[band].mean():
         return False
-    ours, theirs = (view.frequency(sum(member.patch.band) / 2) for member in (a, b))
-    if np.abs(wrapped(_LOUD_ORDERS * ours - theirs)).min() * view.size <= 2 + b.patch.width / 4:
+    if np.abs(wrapped(_LOUD_ORDERS * a.center - b.center)).min() * view.size <= 2 + b.patch.width / 4:
         return False
     starts = np.flatnonzero(b.patch.rows)[:: max(b.rows // 16, 1)] * view.row_samples
     samples = np.concatenate([view.stretch.read(at, at + min(view.row_samples, 4096)) for at in starts])

@@ -10,7 +10,6 @@ import numpy as np
 
 from rxlearn.captures import ReadOptions
 from rxlearn.datasets import Dataset, open_dataset
-from rxlearn.datasets.identity import fingerprint
 from rxlearn.datasets.splits import TEST_SHARE
 from rxlearn.errors import RxlearnError
 from rxlearn.parallel import once
@@ -98,7 +97,7 @@ def select(
     plan = _fewest(study, accuracy, how) if accuracy else choose(study, int(keep or 0), how)
     recipe = {
         "data": dataset.path.name,
-        "fingerprint": fingerprint(dataset),
+        "fingerprint": study.fingerprint,
         "test_share": test_share,
         "min_gap": min_gap,
         "epochs": epochs,

@@ -96,9 +96,12 @@ class Study:
         self.validation = split.validation
         self.test = split.test
         self.checkpoints = Checkpoints(output and output.parent, output and output.name)
-        self._run = output and (fingerprint(dataset), float(test_share), training.identity)
         self._trials: dict[object, Trial] = {}
         self._rankers: dict[str, Ranker] = {}
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return fingerprint(self.dataset)
 
     @cached_property
     def obstacle(self) -> str | None:
@@ -132,7 +135,9 @@ class Study:
         return spread(scope.training, _SAMPLED // self.dataset.length)
 
     def checkpoint(self, *network: object) -> Path | None:
-        return self.checkpoints.file(self._run, *network)
+        return self.checkpoints.file(
+            self.fingerprint, float(self.test_share), self.training.identity, *network
+        )
 
     def stage(self, doing: str) -> Report:
         return lambda _, done: self.report(doing, done)

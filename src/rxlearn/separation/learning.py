@@ -32,6 +32,7 @@ from rxlearn.separation.request import Request
 from rxlearn.separation.trials import FEWEST_SYMBOLS
 from rxlearn.separation.wanted import WantedSignal
 from rxlearn.separation.waveform import WaveformSeparator
+from rxlearn.store.checkpoints import Checkpoints
 from rxlearn.store.folder import check_replaceable
 from rxlearn.training.settings import TrainingSettings
 
@@ -105,9 +106,10 @@ def learn(
     _check_length(read.names[0], len(read), late, request.wanted)
     # A block's step is chosen by its own SINR, so the trials must not take theirs from a louder time.
     late, spectrum = at_unit_power(late), mean_spectrum(early)
-    neural = None
+    neural, checkpoints = None, Checkpoints(None)
     if request.method in NEURAL:
-        separator, neural = _with_network(request, early, late, spectrum)
+        checkpoints = checkpoints_of(request, early)
+        separator, neural = _with_network(request, early, late, spectrum, checkpoints.file())
     else:
         separator = _with_priors(request, early, late, spectrum)
     model = InterferenceModel(
@@ -115,8 +117,7 @@ def learn(
     )
     if request.folder:
         once(partial(model.save, request.folder))
-        if neural:
-            checkpoints_of(request, early).clear()
+        checkpoints.clear()
     return model
 
 
@@ -167,12 +168,12 @@ def _with_priors(
 
 
 def _with_network(
-    request: Request, early: list[Samples], late: list[Samples], spectrum: Reals
+    request: Request, early: list[Samples], late: list[Samples], spectrum: Reals, checkpoint: Path | None
 ) -> tuple[PriorSeparator, Neural]:
     slow = request.method in SCORE_BASED or request.scale == "full"
     tried = _emitters(request.wanted, spectrum, late)[0][1]
     bench = Bench(late, spectrum, tried, 1 if slow else 3, request.seed, 0.15 if slow else 1)
-    neural = train_network(request, early, bench)
+    neural = train_network(request, early, bench, checkpoint)
     untried = Plan(tried, tuple(Step(level, ()) for level in bench.levels))
 
     def planned(method: Method) -> Plan:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import partial
+from pathlib import Path
 
 from rxlearn.datasets.identity import combined
 from rxlearn.dsp.arrays import Samples
@@ -19,7 +20,9 @@ from rxlearn.training.settings import TrainingSettings
 _FOLD, _LONGEST_FOLD = 16, 32
 
 
-def train_network(request: Request, early: Sequence[Samples], bench: Bench) -> Neural:
+def train_network(
+    request: Request, early: Sequence[Samples], bench: Bench, checkpoint: Path | None
+) -> Neural:
     """Train on the `early` pieces. The bench's held-out ones set the schedule and choose the weights."""
     # Deferred because torch takes seconds to load, and only training needs it.
     from rxlearn.networks import separators
@@ -50,7 +53,7 @@ def train_network(request: Request, early: Sequence[Samples], bench: Bench) -> N
         lessons,
         settings,
         weights=base.weights if base else None,
-        checkpoint=checkpoints_of(request, early).file(),
+        checkpoint=checkpoint,
         progress=partial(request.report, f"Training {request.method}"),
     )
     return Neural(network, request.descent, resumed_from)

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from rxlearn.dsp.arrays import Reals
 from rxlearn.networks.deep_kernel import DeepKernel
+from rxlearn.training.classifier import CHECKPOINT_SECONDS
 from rxlearn.training.hardware import seeded
 from rxlearn.training.loop import TrainingSettings, fit
 from rxlearn.training.power import power_criterion, squared_distances
@@ -60,7 +61,7 @@ def train_kernel(
         device=device,
         precision="32",
         validations=20,
-        checkpoint_seconds=10,
+        checkpoint_seconds=CHECKPOINT_SECONDS,
     )
     fit(
         kernel,
